@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.22)
+project(foveal VERSION 0.1.0 LANGUAGES C CXX)
+
+option(FOVEAL_TESTS "Build the tests" ON)
+option(FOVEAL_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/Module.cmake)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+# In dependency order: docs/architecture.md says which folder may include which.
+foreach(folder base gpu ir import passes backend runtime image vision tools c_api cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+    add_subdirectory(src/${folder})
+  endif()
+endforeach()
+
+if(FOVEAL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

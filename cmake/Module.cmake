@@ -1,0 +1,30 @@
+# Settings that all of foveal's own code is built with, and foveal_module().
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  # Hot loops are vectorised by hand, so -O3 would only lengthen the build.
+  string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+  add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${FOVEAL_WERROR}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    add_compile_options(-Wno-restrict) # false alarms in std::string (GCC bug 105329)
+  endif()
+endif()
+
+# foveal_module(NAME [LIBRARY...]) builds the .cpp files below the current folder as the static library foveal_NAME.
+function(foveal_module name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(foveal_${name} STATIC ${sources})
+  target_include_directories(foveal_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(foveal_${name} PUBLIC ${ARGN})
+endfunction()

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "backend/backend.h"
+
+namespace foveal::backend::cuda {
+
+/// Why no NVIDIA GPU is present, or nothing where one is, usable or not.
+std::optional<std::string> absence();
+
+/// Throws a device error with the cause and the remedy where the GPU, its driver or NVRTC is missing or unusable.
+std::unique_ptr<Backend> open(int ordinal, const Settings& settings);
+
+}  // namespace foveal::backend::cuda

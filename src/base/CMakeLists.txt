@@ -1,0 +1,1 @@
+foveal_module(base fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,1 @@
+foveal_module(ir foveal_base)

@@ -1,0 +1,172 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/tensor.h"
+#include "ir/expr.h"
+
+namespace foveal::ir {
+
+/// A tensor in the graph. Its shape is the model's own (NCHW for images); how it lies in memory is the plan's choice.
+struct Value {
+  DType dtype = DType::f32;
+  Shape shape;
+  std::optional<Tensor> constant;
+};
+
+/// output[i] = body(i). Covers element-wise, layout, padding, gather and resize operators.
+struct Map {
+  Expr body;
+};
+
+/// `arg_max` gives the first of equals, and counts NaN as the largest.
+enum class Reducer : uint8_t { sum, max, min, arg_max };
+
+/// output[i] = epilogue(i, the reduction of body(i, j) over all j in `extents`). The axes of j follow those of i.
+/// `arg_max` has one extent, a real body, no epilogue, and two outputs: the position (int32) and the maximum.
+struct Reduce {
+  Reducer reducer = Reducer::sum;
+  Shape extents;
+  Expr body;
+  Expr epilogue = accumulator();
+};
+
+/// How a filter slides along one axis.
+struct Slide {
+  int64_t size = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t pad_before = 0;
+  int64_t pad_after = 0;
+
+  int64_t span() const { return (size - 1) * dilation + 1; }
+  bool operator==(const Slide&) const = default;
+};
+
+struct Window {
+  Slide y;
+  Slide x;
+  bool operator==(const Window&) const = default;
+};
+
+/// output[n, k, y, x] = epilogue(n, k, y, x, bias[k] + the convolution of a real NCHW input).
+/// A matrix product with constant weights is a 1x1 Conv.
+struct Conv {
+  ValueId input = -1;
+  Tensor weights;  ///< float32 [K, C / groups, window.y.size, window.x.size]
+  Tensor bias;     ///< float32 [K]
+  Window window;
+  int64_t groups = 1;
+  Expr epilogue = accumulator();
+};
+
+/// `average` divides by the taps inside the input, `average_with_padding` by those inside the padded input.
+enum class Pooling : uint8_t { max, average, average_with_padding };
+
+/// Pools a real NCHW input. Windows may hang over the padding's far end (ceil mode): the output's shape tells.
+struct Pool {
+  ValueId input = -1;
+  Pooling pooling = Pooling::max;
+  Window window;
+};
+
+/// Never runs: the plan has each piece written in its place.
+struct Concat {
+  std::vector<ValueId> pieces;
+  int axis = 0;
+};
+
+/// How a frame is fitted into the network's input.
+enum class Fit : uint8_t {
+  letterbox,             ///< centred, sizes rounded half to even; boxes go back by the whole-pixel padding
+  letterbox_fractional,  ///< the same pixels; boxes go back by the exact padding, as in YOLOv5
+  top_left,              ///< sizes truncated, as in YOLOX
+  stretch,
+};
+
+/// Resizes the call's frames as OpenCV's INTER_LINEAR does, then stores (byte - mean[c]) / deviation[c].
+/// Outputs: the real tensor [N, 3 or 1, H, W], and float32 [N, 6] with each frame's portable::BackMap.
+/// Slots that the call has no frame for are filled with padding.
+struct Resample {
+  Fit fit = Fit::letterbox;
+  bool bgr = false;  ///< the order of the tensor's channels
+  uint8_t padding = 114;
+  std::array<float, 3> mean = {0, 0, 0};
+  std::array<float, 3> deviation = {1, 1, 1};
+};
+
+/// Greedy non-maximum suppression within each class, by the call's NmsSettings; ties go to the lower anchor.
+/// The output is float32 [N, 1 + capacity, 7]: per image a portable::DetectionsHeader, then a portable::DetectionRow
+/// for each box found, best first, and zeros. A score or a candidate's box that is not finite is a numeric error.
+struct Nms {
+  ValueId boxes = -1;      ///< float32 [N, A, 4]: x1, y1, x2, y2 in the network's pixels
+  ValueId scores = -1;     ///< float32 [N, A]
+  ValueId classes = -1;    ///< int32 [N, A]
+  ValueId back_maps = -1;  ///< Resample's second output
+  int64_t class_count = 0;
+};
+
+using Primitive = std::variant<Map, Reduce, Conv, Pool, Concat, Resample, Nms>;
+
+struct Op {
+  Primitive primitive;
+  std::vector<ValueId> outputs;
+  std::vector<int> origins;  ///< the model's nodes that this does the work of: sorted places in Graph::origins
+
+  ValueId output() const { return outputs.front(); }
+  template <class T>
+  T* as() {
+    return std::get_if<T>(&primitive);
+  }
+  template <class T>
+  const T* as() const {
+    return std::get_if<T>(&primitive);
+  }
+};
+
+/// A node of the model file.
+struct Origin {
+  std::string name;
+  std::string type;
+};
+
+struct Port {
+  std::string name;
+  ValueId value = -1;
+};
+
+/// Every shape is static, each value is written once, and `ops` is in an order that can run.
+struct Graph {
+  std::vector<Value> values;
+  std::vector<Op> ops;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<Origin> origins;
+
+  Value& operator[](ValueId id) { return values[static_cast<size_t>(id)]; }
+  const Value& operator[](ValueId id) const { return values[static_cast<size_t>(id)]; }
+  /// Invalidates references to values.
+  ValueId add_value(DType dtype, Shape shape);
+  /// A load of `id` with its own type.
+  Expr load(ValueId id, Index at) const { return ir::load(id, (*this)[id].dtype, std::move(at)); }
+};
+
+/// The distinct values that an op reads, as operands or through loads, in a stable order.
+std::vector<ValueId> inputs_of(const Op& op);
+/// The operands that an op reads whole, not through an expression.
+std::vector<ValueId*> operands_of(Op& op);
+std::vector<Expr*> expressions_of(Op& op);
+std::string_view name_of(const Primitive& primitive);
+/// For messages: the op's first node as "Conv '/model.0/conv/Conv'", or else its primitive.
+std::string describe(const Graph& graph, const Op& op);
+
+/// Throws an internal error that names the first broken rule.
+void verify(const Graph& graph);
+std::string to_string(const Expr& expr);
+std::string to_string(const Graph& graph);
+
+}  // namespace foveal::ir

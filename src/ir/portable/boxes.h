@@ -1,0 +1,55 @@
+// Box arithmetic and the layout of Nms's output.
+#pragma once
+
+#include "ir/portable/scalar.h"
+
+namespace foveal::portable {
+
+/// Only this many of an image's best candidates enter suppression.
+constexpr int kMaxCandidates = 30000;
+
+struct Box {
+  float x1, y1, x2, y2;
+};
+
+/// From the network's pixels to a frame's: subtract the padding, divide by the ratio, clip to the size.
+struct BackMap {
+  float pad_x, pad_y, ratio_x, ratio_y, width, height;
+};
+
+struct DetectionRow {
+  Box box;
+  float score, class_id, anchor;
+};
+
+struct DetectionsHeader {
+  float count;
+  float truncated;  ///< 1 where max_detections or kMaxCandidates left a box out
+  float unused[5];
+};
+
+constexpr int kBackMapFloats = sizeof(BackMap) / sizeof(float);
+constexpr int kDetectionFloats = sizeof(DetectionRow) / sizeof(float);
+
+FOVEAL_PORTABLE bool is_finite(const Box& box) {
+  return is_finite(box.x1) && is_finite(box.y1) && is_finite(box.x2) && is_finite(box.y2);
+}
+
+FOVEAL_PORTABLE bool overlaps(const Box& a, const Box& b, float iou_threshold) {
+  const float width = fmaxf(fminf(a.x2, b.x2) - fmaxf(a.x1, b.x1), 0.0F);
+  const float height = fmaxf(fminf(a.y2, b.y2) - fmaxf(a.y1, b.y1), 0.0F);
+  const float shared = width * height;
+  const float total = (a.x2 - a.x1) * (a.y2 - a.y1) + (b.x2 - b.x1) * (b.y2 - b.y1) - shared;
+  return shared > 0.0F && shared / total > iou_threshold;
+}
+
+FOVEAL_PORTABLE float to_frame(float position, float pad, float ratio, float size) {
+  return fminf(fmaxf((position - pad) / ratio, 0.0F), size);
+}
+
+FOVEAL_PORTABLE Box to_frame(const Box& box, const BackMap& map) {
+  return {to_frame(box.x1, map.pad_x, map.ratio_x, map.width), to_frame(box.y1, map.pad_y, map.ratio_y, map.height),
+          to_frame(box.x2, map.pad_x, map.ratio_x, map.width), to_frame(box.y2, map.pad_y, map.ratio_y, map.height)};
+}
+
+}  // namespace foveal::portable
