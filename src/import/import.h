@@ -1,0 +1,68 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "ir/graph.h"
+
+// Not `import`, which begins a module directive in C++20.
+namespace foveal::importer {
+
+namespace onnx {
+struct Model;
+}
+
+/// An extent that the file leaves open.
+constexpr int64_t kDynamic = -1;
+
+/// An input or output as the file declares it.
+struct DeclaredPort {
+  std::string name;
+  DType dtype = DType::f32;
+  std::optional<Shape> shape;  ///< absent where even the rank is open
+};
+
+/// Shapes by input name.
+using Shapes = std::map<std::string, Shape, std::less<>>;
+using Metadata = std::map<std::string, std::string, std::less<>>;
+/// The contents of external data files, by the location that the model gives for them.
+using DataFiles = std::map<std::string, SharedBytes, std::less<>>;
+
+/// A parsed model whose operators are all supported. Immutable; copies share it. Every error names the model.
+class ModelFile {
+ public:
+  /// Maps the file and its external data, which must lie in or below its folder.
+  static ModelFile open(const std::filesystem::path& path);
+  /// Reads the bytes in place. `name` stands for the model in messages.
+  static ModelFile parse(SharedBytes bytes, std::string name = "model", const DataFiles& data = {});
+  /// Keeps a copy of the bytes.
+  static ModelFile parse_copy(std::span<const std::byte> bytes, std::string name = "model");
+
+  const std::string& name() const;
+  /// Without the weights that old files list as inputs.
+  const std::vector<DeclaredPort>& inputs() const;
+  const std::vector<DeclaredPort>& outputs() const;
+  const Metadata& metadata() const;
+
+  /// The shape of every input: the given one, or else the declared one with `batch` for a dynamic leading extent.
+  /// A shape that contradicts the file, or one that is needed and not given, is a usage error.
+  Shapes resolve(const Shapes& given, int64_t batch = 1) const;
+
+  /// The graph for `resolve(shapes)`. Its ports have the file's order and types; inside, reals are FP32.
+  ir::Graph lower(const Shapes& shapes = {}) const;
+
+ private:
+  explicit ModelFile(std::shared_ptr<const onnx::Model> model) : model_(std::move(model)) {}
+
+  std::shared_ptr<const onnx::Model> model_;
+};
+
+/// The ONNX operator types that can be lowered, sorted.
+std::vector<std::string_view> supported_operators();
+
+}  // namespace foveal::importer

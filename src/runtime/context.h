@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "runtime/model.h"
+
+namespace foveal::runtime {
+
+/// The bindings, memory and queue for calls of a model, which it keeps alive. One thread at a time may use it.
+/// It is warm when its constructor returns, and its destructor waits for a call in flight.
+class Context {
+ public:
+  explicit Context(Model model);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  const Model& model() const { return model_; }
+
+  /// Binds an input or an output until it is bound again. A wrong name, type or kind of memory is refused here, and
+  /// a wrong shape here or by the next call. Input shapes that are not prepared yet are compiled by that call.
+  void bind(std::string_view name, const TensorView& tensor);
+  /// The outputs for the inputs as they are bound now. Prepares their shapes if need be.
+  const std::vector<TensorInfo>& outputs();
+  /// Frames and thresholds, for a graph that an edit gave a Resample or an Nms. Kept from call to call.
+  ir::CallData& call_data() { return data_; }
+
+  /// Starts a call, on the caller's CUstream or else on the context's own. Every port must be bound, and its memory
+  /// stay valid and unchanged until `wait` returns.
+  void enqueue(std::optional<void*> stream = std::nullopt);
+  /// Returns when the outputs are in place, or throws the call's error. Does nothing where no call is in flight.
+  void wait();
+  void run();
+
+  /// As backend::Executor's, with what is bound.
+  std::optional<double> timed();
+  std::vector<double> time_steps();
+  /// Copies between host and device by this context's calls, without those of the warm-up.
+  backend::Transfers transfers() const;
+
+ private:
+  backend::Call checked_call();
+  void follow_input_shapes();
+  void take(std::shared_ptr<Compiled> compiled);
+  void give_back() noexcept;
+
+  Model model_;
+  std::shared_ptr<Compiled> compiled_;
+  std::unique_ptr<backend::Executor> executor_;
+  std::vector<std::optional<TensorView>> bound_;
+  std::vector<TensorView> views_;
+  ir::CallData data_;
+  backend::Transfers transfer_offset_;
+  bool in_flight_ = false;
+};
+
+}  // namespace foveal::runtime

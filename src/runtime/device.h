@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "backend/backend.h"
+
+namespace foveal::runtime {
+
+/// Opens "auto", "cpu", "cuda" or "cuda:N". `auto` takes the CPU only where no NVIDIA GPU is present, and says so in
+/// a notice. Nothing else falls back: a GPU that cannot be used is a device error.
+std::unique_ptr<backend::Backend> open_device(std::string_view device, const backend::Settings& settings);
+
+}  // namespace foveal::runtime
