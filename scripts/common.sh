@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: where things are, and how to install what is missing.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+deps=$root/.deps
+venv=$deps/venv
+# shellcheck disable=SC2034  # for the scripts that source this
+build=$(realpath -m "${FOVEAL_BUILD_DIR:-$root/build}")
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+# Prints the comment at the top of the calling script.
+usage() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"; }
+
+# need_packages NAME... installs the Debian packages that are missing.
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    say "Not Debian or Ubuntu: assuming that the equivalents of these are installed: $*"
+    return
+  fi
+  local name missing=() elevate=()
+  for name in "$@"; do
+    dpkg-query -W -f '${Status}\n' "$name" 2>/dev/null | grep -q 'ok installed' || missing+=("$name")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "packages are missing. As root, run: apt-get install ${missing[*]}"
+    elevate=(sudo)
+  fi
+  say "Installing ${missing[*]}"
+  # One unreachable source fails the update, though the others may have all that is needed.
+  "${elevate[@]}" apt-get update -qq || true
+  "${elevate[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2 ||
+    die "cannot install ${missing[*]}. foveal needs Debian 12, Ubuntu 24.04 or a later release."
+}
+
+need_venv() {
+  "$venv/bin/python" -c 'import pip' 2>/dev/null && return
+  python3 -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv ca-certificates
+  python3 -m venv --clear "$venv"
+}
+
+pip_install() { "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile "$@" >&2; }
+
+# need_python GROUP installs scripts/requirements/GROUP.txt in .deps/venv, unless it is there as the files now stand.
+need_python() {
+  local stamp=$venv/$1.installed wanted
+  need_venv
+  wanted=$(cat "$root"/scripts/requirements/*.txt | sha256sum)
+  [[ -f $stamp && $(<"$stamp") == "$wanted" ]] && return
+  say "Installing Python packages ($1)"
+  pip_install -r "$root/scripts/requirements/$1.txt"
+  echo "$wanted" >"$stamp"
+}
+
+# need_cuda_packages 12|13 lays out CUDA's headers and NVRTC from NVIDIA's Python packages in .deps/cuda12 or cuda13.
+need_cuda_packages() {
+  local folder=$deps/cuda$1 list=$root/scripts/requirements/cuda$1.txt
+  cmp -s "$list" "$folder/installed" && return
+  say "Downloading NVRTC $1 and CUDA's headers"
+  need_venv
+  rm -rf "$folder"
+  pip_install --no-deps --target "$folder/wheels" -r "$list"
+  mkdir "$folder/include" "$folder/lib"
+  mv "$folder"/wheels/nvidia/*/include/*.h "$folder/include"
+  mv "$folder"/wheels/nvidia/*/lib/libnvrtc{,-builtins}.so.* "$folder/lib"
+  find "$folder/wheels" -name License.txt -exec cp {} "$folder" \;
+  rm -r "$folder/wheels"
+  cp "$list" "$folder/installed"
+}
