@@ -22,6 +22,7 @@ class DiskCache {
   /// FOVEAL_CACHE_DIR, or else `foveal` in the user's cache folder.
   static std::filesystem::path default_folder();
 
+  /// An empty `folder` is the default one. It is made by the first `put`.
   explicit DiskCache(std::filesystem::path folder, uint64_t limit = kDefaultLimit);
 
   /// `key` is any text that holds everything which the value depends on.

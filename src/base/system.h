@@ -22,6 +22,9 @@ void precise_sleep(std::chrono::nanoseconds duration);
 /// The folder of the executable or shared library that holds this code.
 std::filesystem::path own_folder();
 
+/// The width of the terminal that stderr goes to, or nothing where it goes to none that can redraw a line.
+std::optional<int> terminal_columns();
+
 /// Whether the machine has an NVIDIA GPU that this process may reach, judged without the driver's library.
 bool nvidia_hardware_present();
 
