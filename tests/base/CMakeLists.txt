@@ -1,0 +1,1 @@
+foveal_test(base foveal_base)
