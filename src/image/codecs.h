@@ -1,0 +1,36 @@
+#pragma once
+
+#include <csetjmp>
+#include <string>
+
+#include "base/error.h"
+#include "image/image.h"
+
+namespace foveal::image {
+
+Image decode_jpeg(std::span<const std::byte> bytes);
+Image decode_png(std::span<const std::byte> bytes);
+std::string encode_jpeg(const Image& image);
+std::string encode_png(const Image& image);
+
+/// Turns the errors of a C library, whose handlers must not return, into source errors.
+class Trap {
+ public:
+  /// `calls` may hold nothing that has a destructor: `spring` jumps out of it.
+  template <class Calls>
+  void run(const Calls& calls) {
+    if (setjmp(landing_) != 0) throw Error(ErrorKind::source, message_);
+    calls();
+  }
+
+  [[noreturn]] void spring(const char* what, const char* detail) {
+    *fmt::format_to_n(message_, sizeof(message_) - 1, "{} ({})", what, detail).out = '\0';
+    std::longjmp(landing_, 1);
+  }
+
+ private:
+  std::jmp_buf landing_ = {};
+  char message_[320] = {};
+};
+
+}  // namespace foveal::image

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "image/image.h"
+
+namespace foveal::image {
+
+struct LabelledBox {
+  std::array<float, 4> box = {};  ///< x1, y1, x2, y2
+  int class_id = 0;               ///< picks the colour, and stands in for a label that the font cannot show
+  std::string_view label;
+  float score = 0;
+};
+
+/// Draws outlines and captions in proportion to the picture. Earlier boxes get the better places and lie on top.
+void draw_boxes(Image& image, std::span<const LabelledBox> boxes);
+
+}  // namespace foveal::image
