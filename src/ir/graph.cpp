@@ -1,0 +1,57 @@
+#include "ir/graph.h"
+
+#include <algorithm>
+
+namespace foveal::ir {
+
+ValueId Graph::add_value(DType dtype, Shape shape) {
+  element_count(shape);  // refuses shapes that are too large
+  values.push_back({dtype, std::move(shape), std::nullopt});
+  return static_cast<ValueId>(values.size() - 1);
+}
+
+std::vector<ValueId*> operands_of(Op& op) {
+  if (auto* conv = op.as<Conv>()) return {&conv->input};
+  if (auto* pool = op.as<Pool>()) return {&pool->input};
+  if (auto* nms = op.as<Nms>()) return {&nms->boxes, &nms->scores, &nms->classes, &nms->back_maps};
+  std::vector<ValueId*> pieces;
+  if (auto* concat = op.as<Concat>()) {
+    for (ValueId& piece : concat->pieces) pieces.push_back(&piece);
+  }
+  return pieces;
+}
+
+std::vector<Expr*> expressions_of(Op& op) {
+  if (auto* map = op.as<Map>()) return {&map->body};
+  if (auto* reduce = op.as<Reduce>()) return {&reduce->body, &reduce->epilogue};
+  if (auto* conv = op.as<Conv>()) return {&conv->epilogue};
+  return {};
+}
+
+std::vector<ValueId> inputs_of(const Op& op) {
+  std::vector<ValueId> inputs;
+  const auto add = [&](ValueId id) {
+    if (std::ranges::find(inputs, id) == inputs.end()) inputs.push_back(id);
+  };
+  auto& readable = const_cast<Op&>(op);  // NOLINT(cppcoreguidelines-pro-type-const-cast): nothing is written
+  for (const ValueId* operand : operands_of(readable)) add(*operand);
+  for (const Expr* expr : expressions_of(readable)) {
+    for (const Expr& node : loads(*expr)) add(static_cast<ValueId>(node->integer));
+  }
+  return inputs;
+}
+
+std::string_view name_of(const Primitive& primitive) {
+  static constexpr auto kNames =
+      std::to_array<std::string_view>({"Map", "Reduce", "Conv", "Pool", "Concat", "Resample", "Nms"});
+  static_assert(kNames.size() == std::variant_size_v<Primitive>);
+  return kNames.at(primitive.index());
+}
+
+std::string describe(const Graph& graph, const Op& op) {
+  if (op.origins.empty()) return std::string(name_of(op.primitive));
+  const Origin& origin = graph.origins[static_cast<size_t>(op.origins.front())];
+  return fmt::format("{} '{}'", origin.type, origin.name);
+}
+
+}  // namespace foveal::ir

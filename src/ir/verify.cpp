@@ -1,0 +1,129 @@
+#include "ir/graph.h"
+#include "ir/portable/boxes.h"
+
+namespace foveal::ir {
+namespace {
+
+class OpChecker {
+ public:
+  OpChecker(const Graph& graph, const Op& op) : graph_(graph), op_(op) {}
+
+  void require(bool holds, const char* rule) const {
+    if (!holds) fail(ErrorKind::internal, "internal error: {} breaks the rule that {}", describe(graph_, op_), rule);
+  }
+
+  void operator()(const Map& map) const {
+    check(map.body, result().shape, false);
+    require(map.body->kind == result_kind(), "a Map's body is of its output's kind");
+  }
+
+  void operator()(const Reduce& reduce) const {
+    Shape loops = result().shape;
+    loops.insert(loops.end(), reduce.extents.begin(), reduce.extents.end());
+    check(reduce.body, loops, false);
+    check(reduce.epilogue, result().shape, true);
+    if (reduce.reducer != Reducer::arg_max) {
+      require(reduce.epilogue->kind == result_kind(), "an epilogue is of its output's kind");
+      return;
+    }
+    require(op_.outputs.size() == 2 && reduce.extents.size() == 1 && reduce.body->kind == Kind::real &&
+                result().dtype == DType::i32 && reduce.epilogue == accumulator(),
+            "an arg_max has one extent, a real body, no epilogue and two outputs");
+  }
+
+  void operator()(const Conv& conv) const {
+    const Shape& input = check_image(conv.input);
+    require(conv.weights.shape() ==
+                Shape{result().shape[1], input[1] / conv.groups, conv.window.y.size, conv.window.x.size},
+            "a Conv's weights fit its window and channels");
+    require(conv.bias.shape() == Shape{result().shape[1]}, "a Conv has a bias for each channel");
+    check(conv.epilogue, result().shape, true);
+    require(conv.epilogue->kind == Kind::real, "a Conv's epilogue is real");
+  }
+
+  void operator()(const Pool& pool) const {
+    require(check_image(pool.input)[1] == result().shape[1], "a Pool keeps its channels");
+  }
+
+  void operator()(const Concat& concat) const {
+    const auto axis = static_cast<size_t>(concat.axis);
+    int64_t total = 0;
+    for (const ValueId piece : concat.pieces) {
+      Shape shape = graph_[piece].shape;
+      require(shape.size() == result().shape.size() && axis < shape.size(), "a Concat's pieces have its rank");
+      total += std::exchange(shape[axis], result().shape[axis]);
+      require(shape == result().shape && graph_[piece].dtype == result().dtype, "a Concat's pieces fit together");
+    }
+    require(total == result().shape[axis], "a Concat's pieces fill it");
+  }
+
+  void operator()(const Resample& /*resample*/) const {
+    require(op_.outputs.size() == 2 && is_real(result().dtype) && result().shape.size() == 4,
+            "a Resample gives a real image and back maps");
+  }
+
+  void operator()(const Nms& nms) const {
+    const Shape& scores = graph_[nms.scores].shape;
+    require(scores.size() == 2 && graph_[nms.classes].shape == scores &&
+                graph_[nms.boxes].shape == Shape{scores[0], scores[1], 4} &&
+                graph_[nms.back_maps].shape == Shape{scores[0], portable::kBackMapFloats},
+            "an Nms's operands fit together");
+    require(graph_[nms.boxes].dtype == DType::f32 && graph_[nms.scores].dtype == DType::f32 &&
+                graph_[nms.classes].dtype == DType::i32,
+            "an Nms reads float32 boxes and scores, and int32 classes");
+  }
+
+ private:
+  const Value& result() const { return graph_[op_.output()]; }
+  Kind result_kind() const { return is_real(result().dtype) ? Kind::real : Kind::integer; }
+
+  const Shape& check_image(ValueId input) const {
+    const Value& value = graph_[input];
+    require(value.shape.size() == 4 && result().shape.size() == 4 && value.shape[0] == result().shape[0] &&
+                is_real(value.dtype) && is_real(result().dtype),
+            "a window slides over real NCHW tensors");
+    return value.shape;
+  }
+
+  void check(const Expr& root, const Shape& loops, bool is_epilogue) const {
+    for (const Expr& node : post_order(root)) {
+      require(node->fn != Fn::accumulator || is_epilogue, "only an epilogue has an accumulator");
+      if (node->fn == Fn::index) {
+        const auto axis = static_cast<size_t>(node->integer);
+        require(axis < loops.size() && node->range.high == loops[axis] - 1, "a loop variable has its axis's extent");
+      } else if (node->fn == Fn::load) {
+        const auto id = static_cast<ValueId>(node->integer);
+        require(node->args.size() == graph_[id].shape.size() && node == graph_.load(id, node->args),
+                "a load has its value's rank and kind");
+      }
+    }
+  }
+
+  const Graph& graph_;
+  const Op& op_;
+};
+
+}  // namespace
+
+void verify(const Graph& graph) {
+  std::vector<bool> written(graph.values.size());
+  const auto exists = [&](ValueId id) { return id >= 0 && static_cast<size_t>(id) < written.size(); };
+  const auto ready = [&](ValueId id) { return exists(id) && (written[static_cast<size_t>(id)] || graph[id].constant); };
+  for (const Port& port : graph.inputs) {
+    ensure(exists(port.value) && !ready(port.value), "each input is a value of its own");
+    written[static_cast<size_t>(port.value)] = true;
+  }
+  for (const Op& op : graph.ops) {
+    const OpChecker checker(graph, op);
+    for (const ValueId id : inputs_of(op)) checker.require(ready(id), "a value is written before it is read");
+    checker.require(!op.outputs.empty(), "an op has an output");
+    for (const ValueId id : op.outputs) {
+      checker.require(exists(id) && !ready(id), "a value is written once");
+      written[static_cast<size_t>(id)] = true;
+    }
+    std::visit(checker, op.primitive);
+  }
+  for (const Port& port : graph.outputs) ensure(ready(port.value), "each output is written");
+}
+
+}  // namespace foveal::ir
