@@ -31,17 +31,16 @@ struct DeclaredPort {
 using Shapes = std::map<std::string, Shape, std::less<>>;
 using Metadata = std::map<std::string, std::string, std::less<>>;
 /// The contents of external data files, by the location that the model gives for them.
-using DataFiles = std::map<std::string, SharedBytes, std::less<>>;
+using DataFiles = std::map<std::string, std::span<const std::byte>, std::less<>>;
 
 /// A parsed model whose operators are all supported. Immutable; copies share it. Every error names the model.
 class ModelFile {
  public:
-  /// Maps the file and its external data, which must lie in or below its folder.
+  /// Reads the file and its external data, which must lie in or below its folder.
   static ModelFile open(const std::filesystem::path& path);
-  /// Reads the bytes in place. `name` stands for the model in messages.
-  static ModelFile parse(SharedBytes bytes, std::string name = "model", const DataFiles& data = {});
-  /// Keeps a copy of the bytes.
-  static ModelFile parse_copy(std::span<const std::byte> bytes, std::string name = "model");
+  /// The bytes are not needed once this returns. `name` stands for the model in messages.
+  static ModelFile parse(std::span<const std::byte> bytes, const std::string& name = "model",
+                         const DataFiles& data = {});
 
   const std::string& name() const;
   /// Without the weights that old files list as inputs.

@@ -44,17 +44,16 @@ class Context {
  private:
   backend::Call checked_call();
   void follow_input_shapes();
-  void take(std::shared_ptr<Compiled> compiled);
-  void give_back() noexcept;
 
   Model model_;
   std::shared_ptr<Compiled> compiled_;
   std::unique_ptr<backend::Executor> executor_;
-  std::vector<std::optional<TensorView>> bound_;
-  std::vector<TensorView> views_;
+  std::vector<TensorView> inputs_;  ///< unbound where `data` is null
+  std::vector<TensorView> outputs_;
   ir::CallData data_;
   backend::Transfers transfer_offset_;
   bool in_flight_ = false;
+  bool can_queue_another_ = true;
 };
 
 }  // namespace foveal::runtime

@@ -1,0 +1,121 @@
+#include "import/import.h"
+
+#include <algorithm>
+#include <new>
+
+#include "import/lower.h"
+#include "import/onnx/data_folder.h"
+#include "import/ops/operators.h"
+
+namespace foveal::importer {
+namespace {
+
+template <class Work>
+auto naming_the_model(const std::string& name, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    fail(error.kind(), "{}: {}", name, error.what());
+  } catch (const std::bad_alloc&) {
+    fail(ErrorKind::model, "{}: its constants need more memory than there is", name);
+  }
+}
+
+std::shared_ptr<const onnx::Model> read(std::span<const std::byte> bytes, const std::string& name,
+                                        const onnx::DataSource& data) {
+  return naming_the_model(name, [&] {
+    auto model = std::make_shared<onnx::Model>(onnx::read_model(bytes, data));
+    model->name = name;
+    check_support(*model);
+    onnx::sort_nodes(*model);
+    return model;
+  });
+}
+
+/// "?x3x640x640".
+std::string declared_text(const Shape& shape) {
+  std::string text;
+  for (const int64_t extent : shape) {
+    text += (text.empty() ? "" : "x") + (extent == kDynamic ? "?" : std::to_string(extent));
+  }
+  return text.empty() ? "scalar" : text;
+}
+
+Shape checked_against(const DeclaredPort& port, const Shape& shape) {
+  if (std::ranges::any_of(shape, [](int64_t extent) { return extent < 1; })) {
+    fail(ErrorKind::usage, "input '{}' cannot be {}: every extent must be at least 1", port.name, to_string(shape));
+  }
+  const auto allows = [](int64_t declared, int64_t extent) { return declared == kDynamic || declared == extent; };
+  if (port.shape && !std::ranges::equal(*port.shape, shape, allows)) {
+    fail(ErrorKind::usage, "input '{}' is declared as {}, so it cannot be {}", port.name, declared_text(*port.shape),
+         to_string(shape));
+  }
+  return shape;
+}
+
+Shape from_declaration(const DeclaredPort& port, int64_t batch) {
+  if (!port.shape)
+    fail(ErrorKind::usage, "input '{0}' has no declared shape; give it one (--shape {0}=...)", port.name);
+  Shape shape = *port.shape;
+  if (!shape.empty() && shape.front() == kDynamic) shape.front() = batch;
+  if (std::ranges::count(shape, kDynamic) != 0) {
+    fail(ErrorKind::usage, "input '{0}' has a dynamic shape; give its extents (--shape {0}={1})", port.name,
+         declared_text(shape));
+  }
+  if (element_count(shape) == 0) fail(ErrorKind::model, "input '{}' is declared as empty", port.name);
+  return shape;
+}
+
+}  // namespace
+
+ModelFile ModelFile::open(const std::filesystem::path& path) {
+  const SharedBytes file = map_file(path, ErrorKind::model);
+  onnx::DataFolder folder(path);
+  return ModelFile(
+      read(file.bytes, to_utf8(path), [&](const std::string& location) { return folder.contents(location); }));
+}
+
+ModelFile ModelFile::parse(std::span<const std::byte> bytes, const std::string& name, const DataFiles& data) {
+  return ModelFile(read(bytes, name, [&](const std::string& location) {
+    const auto file = data.find(location);
+    if (file == data.end()) {
+      fail(ErrorKind::model, "the data file '{}' was not given with the model; load the model from its path", location);
+    }
+    return file->second;
+  }));
+}
+
+const std::string& ModelFile::name() const { return model_->name; }
+const std::vector<DeclaredPort>& ModelFile::inputs() const { return model_->inputs; }
+const std::vector<DeclaredPort>& ModelFile::outputs() const { return model_->outputs; }
+const Metadata& ModelFile::metadata() const { return model_->metadata; }
+
+Shapes ModelFile::resolve(const Shapes& given, int64_t batch) const {
+  return naming_the_model(name(), [&] {
+    for (const auto& [name, shape] : given) {
+      if (std::ranges::count(inputs(), name, &DeclaredPort::name) != 0) continue;
+      std::string names;
+      for (const DeclaredPort& port : inputs()) names += fmt::format(" '{}'", port.name);
+      fail(ErrorKind::usage, "there is no input '{}'; the model has{}", name, names.empty() ? " none" : names);
+    }
+    Shapes shapes;
+    for (const DeclaredPort& port : inputs()) {
+      const auto shape = given.find(port.name);
+      shapes[port.name] = shape != given.end() ? checked_against(port, shape->second) : from_declaration(port, batch);
+    }
+    return shapes;
+  });
+}
+
+ir::Graph ModelFile::lower(const Shapes& shapes) const {
+  const Shapes resolved = resolve(shapes);
+  return naming_the_model(name(), [&] { return importer::lower(*model_, resolved); });
+}
+
+std::vector<std::string_view> supported_operators() {
+  std::vector<std::string_view> types;
+  for (const auto& [type, lowering] : ops::operators()) types.push_back(type);
+  return types;
+}
+
+}  // namespace foveal::importer

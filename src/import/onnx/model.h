@@ -1,0 +1,51 @@
+// The parts of an ONNX file that inference needs. Nothing here points into the file.
+#pragma once
+
+#include <functional>
+#include <variant>
+
+#include "import/import.h"
+
+namespace foveal::importer::onnx {
+
+/// Far more axes than any network has. It bounds the work that a shape can cause.
+constexpr size_t kMaxRank = 16;
+
+struct Attribute {
+  /// The monostate stands for the kinds that no supported operator takes, such as graphs.
+  using Value =
+      std::variant<std::monostate, int64_t, float, std::string, std::vector<int64_t>, std::vector<float>, Tensor>;
+
+  std::string name;
+  Value value;
+};
+
+struct Node {
+  std::string name;                 ///< its first output's, where the file gives none
+  std::string type;                 ///< prefixed with its domain, unless that is ONNX's own
+  std::vector<std::string> inputs;  ///< an empty name is an optional input left out
+  std::vector<std::string> outputs;
+  std::vector<Attribute> attributes;
+};
+
+struct Model {
+  std::string name;
+  int64_t opset = 0;
+  std::vector<Node> nodes;
+  std::map<std::string, Tensor, std::less<>> weights;  ///< reals are widened to FP32
+  std::vector<DeclaredPort> inputs;
+  std::vector<DeclaredPort> outputs;
+  Metadata metadata;
+};
+
+/// Gives the contents of an external data file, which stay valid until the model has been read.
+using DataSource = std::function<std::span<const std::byte>(const std::string& location)>;
+
+/// Throws model errors, which do not name the file.
+Model read_model(std::span<const std::byte> bytes, const DataSource& data);
+
+/// Puts each node after those that it reads from, keeping the file's order where it can.
+/// Throws where a name is defined twice or never, or the nodes form a cycle.
+void sort_nodes(Model& model);
+
+}  // namespace foveal::importer::onnx
