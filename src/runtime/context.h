@@ -40,6 +40,7 @@ class Context {
   std::vector<double> time_steps();
   /// Copies between host and device by this context's calls, without those of the warm-up.
   backend::Transfers transfers() const;
+  void reset_transfers();
 
  private:
   backend::Call checked_call();

@@ -1,0 +1,1 @@
+foveal_module(runtime foveal_import foveal_passes foveal_cpu foveal_cuda)

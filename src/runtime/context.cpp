@@ -1,0 +1,158 @@
+#include "runtime/context.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/compiled.h"
+
+namespace foveal::runtime {
+namespace {
+
+backend::Transfers plus(const backend::Transfers& a, const backend::Transfers& b, int64_t sign = 1) {
+  return {a.uploads + sign * b.uploads, a.uploaded_bytes + sign * b.uploaded_bytes, a.downloads + sign * b.downloads,
+          a.downloaded_bytes + sign * b.downloaded_bytes};
+}
+
+std::optional<size_t> place_of(const std::vector<TensorInfo>& ports, std::string_view name) {
+  const auto port = std::ranges::find(ports, name, &TensorInfo::name);
+  return port == ports.end() ? std::nullopt : std::optional<size_t>(port - ports.begin());
+}
+
+std::string names_of(const std::vector<TensorInfo>& ports) {
+  std::string names;
+  for (const TensorInfo& port : ports) names += fmt::format("{}'{}'", names.empty() ? "" : ", ", port.name);
+  return names.empty() ? "none" : names;
+}
+
+uintptr_t address_of(const TensorView& tensor) { return reinterpret_cast<uintptr_t>(tensor.data); }
+
+bool overlap(const TensorView& a, const TensorView& b) {
+  const auto end_of = [](const TensorView& tensor) {
+    return address_of(tensor) + static_cast<size_t>(element_count(tensor.shape)) * size_of(tensor.dtype);
+  };
+  return address_of(a) < end_of(b) && address_of(b) < end_of(a);
+}
+
+void check_bound(const std::vector<TensorInfo>& ports, const std::vector<TensorView>& views) {
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (views[i].data == nullptr)
+      fail(ErrorKind::usage, "'{}' is not bound; bind every input and output", ports[i].name);
+    if (views[i].shape != ports[i].shape) {
+      fail(ErrorKind::usage, "'{}' is {}, but the tensor bound to it is {}", ports[i].name, to_string(ports[i].shape),
+           to_string(views[i].shape));
+    }
+  }
+}
+
+}  // namespace
+
+Context::Context(Model model)
+    : model_(std::move(model)),
+      compiled_(model_.loaded()),
+      executor_(compiled_->take_executor()),
+      inputs_(compiled_->inputs().size()),
+      outputs_(compiled_->outputs().size()) {
+  reset_transfers();
+}
+
+Context::~Context() {
+  try {
+    wait();
+    compiled_->give_back(std::move(executor_));
+  } catch (...) {
+    executor_.reset();  // nobody is left to tell, and a failed executor is not worth keeping
+  }
+}
+
+void Context::bind(std::string_view name, const TensorView& tensor) {
+  const auto input = place_of(compiled_->inputs(), name);
+  const auto place = input ? input : place_of(compiled_->outputs(), name);
+  if (!place) {
+    fail(ErrorKind::usage, "there is no tensor '{}' to bind (inputs: {}; outputs: {})", name,
+         names_of(compiled_->inputs()), names_of(compiled_->outputs()));
+  }
+  const DType dtype = (input ? compiled_->inputs() : compiled_->outputs())[*place].dtype;
+  if (tensor.dtype != dtype) {
+    fail(ErrorKind::usage, "'{}' holds {}, not {}; convert the tensor", name, name_of(dtype), name_of(tensor.dtype));
+  }
+  if (tensor.data == nullptr || address_of(tensor) % size_of(dtype) != 0) {
+    fail(ErrorKind::usage, "the data for '{}' is null, or not aligned for {}", name, name_of(dtype));
+  }
+  if (tensor.memory == Memory::device && model_.backend().device() == "cpu") {
+    fail(ErrorKind::usage, "the tensor for '{}' is in GPU memory, but the model runs on the CPU", name);
+  }
+  (input ? inputs_ : outputs_)[*place] = tensor;
+}
+
+void Context::follow_input_shapes() {
+  const std::vector<TensorInfo>& ports = compiled_->inputs();
+  const auto fits = [](const TensorView& view, const TensorInfo& port) {
+    return view.data == nullptr || view.shape == port.shape;
+  };
+  if (std::ranges::equal(inputs_, ports, fits)) return;
+
+  importer::Shapes shapes;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (inputs_[i].data != nullptr) shapes[ports[i].name] = inputs_[i].shape;
+  }
+  wait();
+  std::shared_ptr<Compiled> compiled = model_.compiled_for(shapes);
+  std::unique_ptr<backend::Executor> executor = compiled->take_executor();
+  transfer_offset_ = plus(transfers(), executor->transfers(), -1);
+  compiled_.swap(compiled);
+  compiled->give_back(std::exchange(executor_, std::move(executor)));
+}
+
+const std::vector<TensorInfo>& Context::outputs() {
+  follow_input_shapes();
+  return compiled_->outputs();
+}
+
+backend::Call Context::checked_call() {
+  follow_input_shapes();
+  check_bound(compiled_->inputs(), inputs_);
+  check_bound(compiled_->outputs(), outputs_);
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const auto clashes = [&](const TensorView& other) { return overlap(outputs_[i], other); };
+    if (std::ranges::any_of(inputs_, clashes) || std::ranges::any_of(std::span(outputs_).first(i), clashes)) {
+      fail(ErrorKind::usage, "output '{}' shares memory with another tensor; give it its own",
+           compiled_->outputs()[i].name);
+    }
+  }
+  return {.inputs = inputs_, .outputs = outputs_, .data = data_};
+}
+
+void Context::enqueue(std::optional<void*> stream) {
+  backend::Call call = checked_call();
+  call.stream = stream;
+  if (!can_queue_another_) wait();
+  in_flight_ = true;
+  can_queue_another_ = std::ranges::count(outputs_, Memory::host, &TensorView::memory) == 0;
+  executor_->enqueue(call);
+}
+
+void Context::wait() {
+  if (std::exchange(in_flight_, false)) executor_->wait();
+}
+
+void Context::run() {
+  enqueue();
+  wait();
+}
+
+std::optional<double> Context::timed() {
+  wait();
+  const backend::Call call = checked_call();
+  return executor_->timed(call);
+}
+
+std::vector<double> Context::time_steps() {
+  wait();
+  const backend::Call call = checked_call();
+  return executor_->time_steps(call);
+}
+
+backend::Transfers Context::transfers() const { return plus(transfer_offset_, executor_->transfers()); }
+void Context::reset_transfers() { transfer_offset_ = plus({}, executor_->transfers(), -1); }
+
+}  // namespace foveal::runtime

@@ -1,0 +1,1 @@
+foveal_module(vision foveal_runtime)

@@ -1,0 +1,114 @@
+#include "vision/detector.h"
+
+#include <algorithm>
+
+#include "ir/portable/boxes.h"
+#include "vision/detection_graph.h"
+#include "vision/detector_state.h"
+#include "vision/python_literal.h"
+
+namespace foveal::vision {
+namespace {
+
+using importer::kDynamic;
+using importer::ModelFile;
+
+/// The shape of the one image input, with the size of the export, or else YOLO's usual one, where it is dynamic.
+Shape image_shape(const ModelFile& file) {
+  constexpr int64_t kUsualSize = 640;
+  if (file.inputs().size() != 1) {
+    fail(ErrorKind::model, "{}: a detector has one input, the image, but this model has {}", file.name(),
+         file.inputs().size());
+  }
+  const importer::DeclaredPort& port = file.inputs().front();
+  Shape shape = port.shape.value_or(Shape(4, kDynamic));
+  const bool is_image = shape.size() == 4 && (shape[1] == 1 || shape[1] == 3 || shape[1] == kDynamic);
+  if (!is_image || (!is_real(port.dtype) && port.dtype != DType::u8)) {
+    fail(ErrorKind::model, "{}: input '{}' is {} {}, but a detector takes reals or bytes as Nx3xHxW or Nx1xHxW",
+         file.name(), port.name, name_of(port.dtype), to_string(shape));
+  }
+  auto size = python_integers(entry_of(file.metadata(), "imgsz")).value_or(Shape());
+  if (size.empty()) size = {kUsualSize};
+  const Shape usual = {1, 3, size.front(), size.back()};
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == kDynamic) shape[axis] = usual[axis];
+  }
+  return shape;
+}
+
+std::vector<std::string> labels_for(const Head& head, const importer::Metadata& metadata,
+                                    std::vector<std::string> labels) {
+  const bool given = !labels.empty();
+  if (!given && metadata.contains("names")) {
+    auto names = python_strings(entry_of(metadata, "names"));
+    if (!names) fail(ErrorKind::model, "the class names in its metadata cannot be read; give them with --labels");
+    labels = *std::move(names);
+  }
+  if (labels.empty()) {
+    for (int64_t id = 0; id < head.classes; ++id) labels.push_back(std::to_string(id));
+  }
+  if (std::ssize(labels) != head.classes) {
+    fail(ErrorKind::model, "as {} it has {} classes, but {} {} labels; give one for each class with --labels",
+         name_of(head.family), head.classes, given ? "it was given" : "its metadata has", labels.size());
+  }
+  return labels;
+}
+
+}  // namespace
+
+Detector::Detector(const std::filesystem::path& path, const DetectorOptions& options)
+    : Detector(ModelFile::open(path), options) {}
+
+Detector::Detector(ModelFile file, const DetectorOptions& options) {
+  if (options.max_detections < 1 || options.max_detections > portable::kMaxCandidates) {
+    fail(ErrorKind::usage, "the most detections must be from 1 to {}, not {}", portable::kMaxCandidates,
+         options.max_detections);
+  }
+  runtime::LoadOptions load = options.load;
+  const Shape usual = image_shape(file);
+  const Shape& shape = load.shapes.try_emplace(file.inputs().front().name, usual).first->second;
+  if (shape.size() != 4 || (shape[1] != 1 && shape[1] != 3)) {
+    fail(ErrorKind::usage, "a detector's input is Nx3xHxW or Nx1xHxW, not {}", to_string(shape));
+  }
+
+  const auto network = std::make_shared<Network>();
+  const auto edit = [network, options, metadata = file.metadata()](ir::Graph& graph) {
+    if (!network->input.empty()) fail(ErrorKind::usage, "a detector keeps the shape that it was loaded with");
+    network->input = graph[graph.inputs.front().value].shape;
+    network->head = recognise_head(graph, metadata, options.family);
+    network->labels = labels_for(network->head, metadata, options.labels);
+    const bool bgr =
+        options.colour_order ? options.colour_order == ColourOrder::bgr : conventions_of(network->head.family).bgr;
+    add_detection(graph, network->head, bgr, options.max_detections);
+  };
+  state_.reset(new State{network, options.max_detections, runtime::Model(std::move(file), load, edit)});
+  state_->lanes.add(std::make_unique<Lane>(model()));
+}
+
+FrameResult Detector::detect(const FrameView& frame, const DetectSettings& settings) const {
+  DetectorContext context(*this);
+  context.enqueue({&frame, 1}, settings);
+  return context.wait().front();
+}
+
+std::vector<FrameResult> Detector::detect(std::span<const FrameView> frames, const DetectSettings& settings) const {
+  DetectorContext context(*this);
+  std::vector<FrameResult> results;
+  results.reserve(frames.size());
+  while (results.size() < frames.size()) {
+    const auto rest = frames.subspan(results.size());
+    context.enqueue(rest.first(std::min(rest.size(), static_cast<size_t>(batch()))), settings);
+    const auto found = context.wait();
+    results.insert(results.end(), found.begin(), found.end());
+  }
+  return results;
+}
+
+const runtime::Model& Detector::model() const { return state_->model; }
+Family Detector::family() const { return state_->network->head.family; }
+const std::vector<std::string>& Detector::labels() const { return state_->network->labels; }
+const Shape& Detector::input_shape() const { return state_->network->input; }
+float Detector::default_iou() const { return conventions_of(family()).iou; }
+int Detector::max_detections() const { return state_->max_detections; }
+
+}  // namespace foveal::vision
