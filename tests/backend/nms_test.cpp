@@ -1,0 +1,118 @@
+// Boxes have whole coordinates, so their areas are exact and no verdict depends on a rounding.
+#include <limits>
+
+#include "backend/harness.h"
+
+namespace foveal::test {
+namespace {
+
+using portable::Box;
+
+/// A graph of one Nms, whose inputs a test rewrites between calls.
+struct Scene {
+  Scene(int64_t images, int64_t anchors, int64_t class_count, int64_t capacity)
+      : boxes(DType::f32, {images, anchors, 4}),
+        scores(DType::f32, {images, anchors}),
+        classes(DType::i32, {images, anchors}) {
+    Tensor back_maps(DType::f32, {images, portable::kBackMapFloats});
+    for (int64_t image = 0; image < images; ++image) {
+      const portable::BackMap map{static_cast<float>(image), 12, 0.75F, 0.625F, 5000, 900};
+      std::memcpy(back_maps.as<float>().data() + image * portable::kBackMapFloats, &map, sizeof map);
+    }
+    cases.begin(fmt::format("{} images of {} anchors", images, anchors));
+    const ir::Nms nms{cases.input(boxes), cases.input(scores), cases.input(classes), cases.input(back_maps),
+                      class_count};
+    cases.expect(cases.build.nms(nms, capacity), kExact);
+  }
+
+  void set(int64_t index, Box box, float score, int64_t class_id) {
+    std::memcpy(boxes.as<float>().data() + 4 * index, &box, sizeof box);
+    scores.set_real(index, score);
+    classes.set_integer(index, class_id);
+  }
+
+  /// Boxes scattered over a square of side `field`, with scores in (0, 1] that take `levels` values.
+  void scatter(int64_t field, int64_t levels, int64_t class_count) {
+    const auto draw = [&](int64_t low, int64_t high) { return static_cast<float>(cases.random.integer(low, high)); };
+    for (int64_t i = 0; i < scores.size(); ++i) {
+      const float x = draw(-10, field);
+      const float y = draw(-10, field);
+      const Box box{x, y, x + draw(20, 60), y + draw(20, 60)};
+      const float score = draw(1, levels) / static_cast<float>(levels);
+      set(i, box, score, cases.random.integer(0, class_count - 1));
+    }
+  }
+
+  Cases cases{1};
+  Tensor boxes, scores, classes;
+};
+
+float count_of(const Tensor& detections, int64_t image) {
+  return detections.real_at(image * detections.shape()[1] * portable::kDetectionFloats);
+}
+
+TEST_P(Backend, NmsUnderEverySetting) {
+  Scene scene(3, 1501, 70, 100);
+  Compiled compiled(*backend_, scene.cases);
+  // Four levels make ties, and put scores exactly on the thresholds.
+  for (const int64_t levels : {4, 1 << 20}) {
+    for (const int64_t class_count : {1, 70}) {
+      scene.scatter(class_count == 1 ? 100 : 30, levels, class_count);
+      for (const ir::NmsSettings& settings :
+           {ir::NmsSettings{0.25F, 0.5F, 100}, ir::NmsSettings{0.97F, 0.7F, 100}, ir::NmsSettings{0, 0, 100},
+            ir::NmsSettings{0.5F, 1, 33}, ir::NmsSettings{1, 0.5F, 100}, ir::NmsSettings{0.25F, 0.25F, 1, {0}},
+            ir::NmsSettings{0.25F, 0.45F, 100, {69, 31, 32, 64}}}) {
+        SCOPED_TRACE(fmt::format("{} levels, {} classes, score {}, IoU {}, at most {}", levels, class_count,
+                                 settings.score_threshold, settings.iou_threshold, settings.max_detections));
+        compiled.check(scene.cases.inputs, {.nms = settings});
+      }
+    }
+  }
+}
+
+TEST_P(Backend, HeavyNmsWithEveryAnchorOverTheThreshold) {
+  Scene scene(2, portable::kMaxCandidates + 3600, 3, 300);
+  Compiled compiled(*backend_, scene.cases);
+  // A small field leaves few survivors, so every candidate is visited. A large one fills the output early.
+  for (const int64_t field : {20, 600}) {
+    for (const int64_t levels : {1, 1000}) {
+      SCOPED_TRACE(fmt::format("field {}, {} levels", field, levels));
+      scene.scatter(field, levels, 3);
+      compiled.check(scene.cases.inputs, {.nms = {0, 0.3F, 300}});
+    }
+  }
+}
+
+TEST_P(Backend, NmsKeepsOneOfTwoFarBoxesOfAHighClassInTheLastSlot) {
+  Scene scene(32, 9, 1000, 5);
+  scene.set(31 * 9 + 2, {3500, 100, 3541, 141}, 0.8F, 999);
+  scene.set(31 * 9 + 7, {3501, 101, 3542, 142}, 0.9F, 999);
+  Compiled compiled(*backend_, scene.cases);
+  const ir::CallData data{.nms = {.max_detections = 5}};
+  compiled.check(scene.cases.inputs, data);
+  const Tensor detections = compiled.run(scene.cases.inputs, data)[0];
+  for (int64_t image = 0; image < 32; ++image) EXPECT_EQ(count_of(detections, image), image == 31 ? 1 : 0);
+
+  // The same two in neighbouring classes both stay.
+  scene.classes.set_integer(31 * 9 + 2, 998);
+  EXPECT_EQ(count_of(compiled.run(scene.cases.inputs, data)[0], 31), 2);
+}
+
+TEST_P(Backend, NmsRefusesWhatIsNotFinite) {
+  Scene scene(3, 1501, 70, 100);
+  Compiled compiled(*backend_, scene.cases);
+  const ir::CallData data{.nms = {.max_detections = 100}};
+  for (const float bad : {std::numeric_limits<float>::quiet_NaN(), std::numeric_limits<float>::infinity()}) {
+    scene.scatter(600, 100, 70);
+    scene.set(4000, {0, 0, 9, 9}, bad, 0);
+    EXPECT_TRUE(compiled.numeric_error(scene.cases.inputs, data)) << "a score of " << bad;
+    scene.set(4000, {0, 0, bad, 9}, 1, 0);
+    EXPECT_TRUE(compiled.numeric_error(scene.cases.inputs, data)) << "a corner at " << bad;
+    // Such a box is harmless below the threshold, and an error does not outlast its call.
+    scene.set(4000, {0, 0, bad, 9}, 0.1F, 0);
+    compiled.check(scene.cases.inputs, data);
+  }
+}
+
+}  // namespace
+}  // namespace foveal::test
