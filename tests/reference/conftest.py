@@ -1,0 +1,84 @@
+"""Fixtures for the tests that hold the built program to outside references."""
+
+import functools
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@functools.cache
+def has_gpu():
+    """Asks the driver, so that a foveal which overlooks the GPU fails instead of being skipped."""
+    if not shutil.which("nvidia-smi"):
+        return False
+    return "GPU 0" in subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True).stdout
+
+
+@pytest.fixture
+def gpu():
+    if not has_gpu():
+        pytest.skip("no NVIDIA GPU")
+
+
+@pytest.fixture
+def no_gpu():
+    if has_gpu():
+        pytest.skip("needs a machine without an NVIDIA GPU")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda":
+        request.getfixturevalue("gpu")
+    return request.param
+
+
+@pytest.fixture(params=["cpu_fp32", "cuda_fp32", "cuda_fp16"])
+def target(request):
+    """A device and a precision."""
+    device, precision = request.param.split("_")
+    if device == "cuda":
+        request.getfixturevalue("gpu")
+    return device, precision
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(os.environ.get("FOVEAL_SHARED") or ROOT.parent / "shared")
+    if not (folder / "data").is_dir():
+        pytest.skip("the third-party test data is not in ../shared or $FOVEAL_SHARED")
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def foveal():
+    """Runs the program, and checks its exit status."""
+    program = os.environ.get("FOVEAL_BIN") or ROOT / "build" / "foveal"
+
+    def run(*arguments, status=0, **environment):
+        command = [str(part) for part in (program, *arguments)]
+        variables = os.environ | {name: str(value) for name, value in environment.items()}
+        done = subprocess.run(command, capture_output=True, text=True, env=variables, timeout=600)
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def report(request):
+    """Keeps a figure that a test reached, for the summary."""
+    return lambda text: request.node.user_properties.append(("reached", text))
+
+
+def pytest_terminal_summary(terminalreporter):
+    for outcome in ("passed", "failed"):
+        for test in terminalreporter.stats.get(outcome, []):
+            for name, text in getattr(test, "user_properties", []):
+                if name == "reached":
+                    terminalreporter.write_line(f"{test.head_line}: {text}")
