@@ -1,0 +1,136 @@
+"""Times foveal beside its peers at batch 1, and prints each figure with its target as a Markdown table.
+
+On a GPU the peer is PyTorch with cuDNN in FP16. On the CPU it is ONNX Runtime with as many threads.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import measure
+from measure import Report
+
+
+@dataclass
+class Figure:
+    name: str
+    value: float
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def target(self) -> str:
+        if self.at_least is not None:
+            return f">= {self.at_least:g}"
+        return "" if self.at_most is None else f"<= {self.at_most:g}"
+
+    @property
+    def missed(self) -> bool:
+        too_low = self.at_least is not None and self.value < self.at_least
+        return too_low or (self.at_most is not None and self.value > self.at_most)
+
+
+def logged(what: str, report: Report) -> Report:
+    print(f"{what}: {json.dumps(report)}", file=sys.stderr, flush=True)
+    return report
+
+
+def readiness(report: Report) -> list[Figure]:
+    return [
+        Figure("first call / median", report["first_ms"] / report["p50_ms"], at_most=2),
+        Figure("idle, % of a core", report["idle_cpu_percent"], at_most=1),
+    ]
+
+
+def gpu_figures(model: Path, options: argparse.Namespace) -> tuple[str, list[Figure]]:
+    with tempfile.TemporaryDirectory() as cache:
+
+        def bench(what: str, *flags: str) -> Report:
+            return logged(
+                what, measure.foveal(model, options.seconds, "--device", "cuda", "--cache-dir", cache, *flags)
+            )
+
+        cold = bench("cold", "--precision", "fp16")
+        half = bench("cached", "--precision", "fp16")
+        spin = bench("spinning", "--precision", "fp16", "--wait", "spin")
+        untuned = bench("untuned", "--precision", "fp16", "--tune", "off")
+        single = bench("fp32", "--precision", "fp32")
+
+    figures = [Figure("FP16 on the GPU, ms", half["gpu_p50_ms"])]
+    if options.peer != "none":
+        peer = logged(options.peer, {"ms": measure.torch_ms(model, options.peer)})["ms"]
+        target = 1.3 if options.peer == "compile16" else None
+        figures += [
+            Figure(f"PyTorch {options.peer}, ms", peer),
+            Figure(f"{options.peer} / FP16", peer / half["gpu_p50_ms"], at_least=target),
+        ]
+    return half["device_name"], [
+        *figures,
+        Figure("FP16 with --tune off, ms", untuned["gpu_p50_ms"]),
+        Figure("FP32 on the GPU, ms", single["gpu_p50_ms"]),
+        Figure("FP32 / FP16", single["gpu_p50_ms"] / half["gpu_p50_ms"], at_least=1),
+        Figure("first load, s", cold["load_ms"] / 1000, at_most=15),
+        Figure("cached load beyond opening the GPU, s", (half["load_ms"] - half["device_open_ms"]) / 1000, at_most=0.3),
+        Figure("latency, ms", half["p50_ms"]),
+        Figure("latency with --wait spin, ms", spin["p50_ms"]),
+        Figure("latency / spinning", half["p50_ms"] / spin["p50_ms"], at_most=1.1),
+        Figure("CPU time per call, ms", half["cpu_ms"], at_most=0.12),
+        *readiness(half),
+    ]
+
+
+def cpu_figures(model: Path, options: argparse.Namespace) -> tuple[str, list[Figure]]:
+    # Taking turns spreads a noisy machine's slow spells over both.
+    reports, peers = [], []
+    for _ in range(3):
+        reports.append(
+            logged("cpu", measure.foveal(model, options.seconds, "--device=cpu", "--threads", options.threads))
+        )
+        peers.append(measure.onnxruntime_ms(model, options.seconds, options.threads))
+    middle = sorted(reports, key=lambda report: report["p50_ms"])[1]
+    peer = statistics.median(peers)
+    return middle["device_name"], [
+        Figure("foveal, ms", middle["p50_ms"]),
+        Figure("ONNX Runtime, ms", peer),
+        Figure("ONNX Runtime / foveal", peer / middle["p50_ms"], at_least=1.2),
+        Figure("load, s", middle["load_ms"] / 1000),
+        *readiness(middle),
+    ]
+
+
+def print_table(device: str, columns: dict[str, list[Figure]]) -> None:
+    rows = [[device, *columns, "target"]]
+    for figures in zip(*columns.values(), strict=True):
+        cells = [f"{figure.value:.3f}{' (missed)' if figure.missed else ''}" for figure in figures]
+        rows.append([figures[0].name, *cells, figures[0].target])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    for row in rows:
+        print("|", " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)), "|")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    parser.add_argument("device", choices=["cuda", "cpu"])
+    parser.add_argument("networks", nargs="*", default=["yolov8n", "yolov5s"], help="yardstick names or .onnx files")
+    parser.add_argument("--peer", choices=["compile16", "graph16", "none"], default="compile16", help="on a GPU")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="on the CPU")
+    parser.add_argument("--seconds", type=float, default=1, help="of each timed loop")
+    parser.add_argument("--folder", type=Path, default=measure.ROOT / "build/networks", help="for the networks")
+    options = parser.parse_args()
+
+    figures_of = gpu_figures if options.device == "cuda" else cpu_figures
+    device, columns = "", {}
+    for name in options.networks:
+        model = measure.network_file(name, options.folder)
+        device, columns[model.stem] = figures_of(model, options)
+    print_table(device, columns)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""Times one network in foveal and in its peers. Each measurement has the machine to itself."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+ROOT = Path(__file__).resolve().parents[1]
+FOVEAL = Path(os.environ.get("FOVEAL_BIN") or ROOT / "build" / "foveal")
+YARDSTICK = Path(os.environ.get("FOVEAL_SHARED") or ROOT.parent / "shared") / "yardstick"
+
+Report = dict[str, Any]
+
+
+def output_of(*command: object) -> str:
+    done = subprocess.run([str(part) for part in command], capture_output=True, text=True)
+    if done.returncode != 0:
+        sys.exit(f"{' '.join(done.args)} failed:\n{done.stderr[-4000:]}")
+    return done.stdout
+
+
+def yardstick(script: str, *arguments: object) -> str:
+    if not (YARDSTICK / script).is_file():
+        sys.exit(f"{YARDSTICK / script} is missing: set FOVEAL_SHARED to the folder that has yardstick/")
+    return output_of(sys.executable, YARDSTICK / script, *arguments)
+
+
+def network_file(name: str, folder: Path) -> Path:
+    """An ONNX file as it is, or the benchmark network of this name with seeded weights."""
+    if name.endswith(".onnx"):
+        return Path(name)
+    path = folder / f"{name}.onnx"
+    if not path.is_file():
+        yardstick("inflate.py", folder, name)
+    return path
+
+
+def foveal(model: Path, seconds: float, *flags: object) -> Report:
+    report: Report = json.loads(output_of(FOVEAL, "bench", model, "--json", "--seconds", seconds, *flags))
+    return report
+
+
+def torch_ms(model: Path, mode: str) -> float:
+    """The median time between CUDA events, with the data on the device."""
+    return float(json.loads(yardstick("torch_peer.py", model, "--modes", mode).splitlines()[-1])["ms"])
+
+
+def onnxruntime_ms(model: Path, seconds: float, threads: int) -> float:
+    """The median time of a call on the CPU, with every optimisation and its default of spinning threads."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    feeds = {port.name: np.random.default_rng(1).random(port.shape, np.float32) for port in session.get_inputs()}
+    times: list[float] = []
+    while len(times) < 10 or sum(times) < seconds:
+        start = time.perf_counter()
+        session.run(None, feeds)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[3:]) * 1000
