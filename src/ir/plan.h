@@ -25,6 +25,9 @@ struct Target {
   bool lazy_select = false;
   /// Whether independent steps run side by side. If not, they run in order and share more memory.
   bool parallel_steps = false;
+  /// In a channels-last buffer, pixels of more than four channels are a multiple of this many elements apart, so
+  /// that a kernel can move them in whole vectors.
+  int64_t pixel_alignment = 1;
 };
 
 enum class Space : uint8_t { arena, constant, input, output };

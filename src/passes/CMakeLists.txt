@@ -1,0 +1,1 @@
+foveal_module(passes foveal_ir)

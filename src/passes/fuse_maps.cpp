@@ -1,0 +1,142 @@
+#include <algorithm>
+
+#include "passes/passes.h"
+#include "passes/uses.h"
+
+namespace foveal::passes {
+namespace {
+
+using namespace ir;
+
+/// Bounds the time that a kernel takes to compile.
+constexpr size_t kMostNodes = 1200;
+constexpr double kMemoryCost = 4;
+
+/// Roughly the scalar operations of one evaluation.
+double cost_of(const Expr& root) {
+  double cost = 0;
+  for (const Expr& node : post_order(root)) {
+    if (node->fn == Fn::load) {
+      cost += kMemoryCost;
+    } else if (node->fn == Fn::pow || node->fn == Fn::fmod || (node->fn >= Fn::exp && node->fn <= Fn::cos)) {
+      cost += 8;
+    } else if (node->fn == Fn::floor_div || node->fn == Fn::floor_mod || node->fn == Fn::div) {
+      cost += 3;
+    } else if (node->fn > Fn::linear) {
+      cost += 1;
+    }
+  }
+  return cost;
+}
+
+double cost_of(const Graph& graph, Op& op) {
+  const auto elements = static_cast<double>(element_count(graph[op.output()].shape));
+  if (const auto* reduce = op.as<Reduce>()) {
+    const auto terms = static_cast<double>(element_count(reduce->extents));
+    return elements * (terms * cost_of(reduce->body) + cost_of(reduce->epilogue));
+  }
+  return elements * cost_of(*expressions_of(op).at(0));
+}
+
+class Inliner {
+ public:
+  Inliner(Graph& graph, const Target& target) : graph_(graph), target_(target), uses_(graph) {}
+
+  /// Readers come before writers, so a subexpression that several ways lead to is met when all of them are in place.
+  void run() {
+    for (size_t place = graph_.ops.size(); place-- > 0;) {
+      const Op& op = graph_.ops[place];
+      if (op.as<Concat>() != nullptr) read_pieces(op);
+      if (op.as<Map>() != nullptr && !rounds(op)) try_to_inline(place);
+      if (is_dead(op)) {
+        for (const ValueId id : inputs_of(op)) std::erase(uses_.readers[id], place);
+      }
+    }
+  }
+
+ private:
+  bool rounds(const Op& op) const { return graph_[op.output()].dtype == DType::f16; }
+  bool is_dead(const Op& op) const {
+    return std::ranges::all_of(op.outputs,
+                               [&](ValueId id) { return uses_.readers[id].empty() && !uses_.is_output[id]; });
+  }
+
+  /// The reader at `place` with `substitute_for` applied to its loads of `id`, unless a limit forbids that.
+  std::optional<Op> rewritten(size_t place, ValueId id, const std::function<Expr(const Expr&)>& substitute_for) const {
+    Op reader = graph_.ops[place];
+    for (Expr* expr : expressions_of(reader)) {
+      *expr = rewrite(*expr, [&](const Expr& node) {
+        return node->fn == Fn::load && source_of(node) == id ? substitute_for(node) : node;
+      });
+      if (post_order(*expr).size() > kMostNodes) return std::nullopt;
+    }
+    const auto* conv = reader.as<Conv>();
+    if (conv != nullptr && target_.accepts_epilogue &&
+        !target_.accepts_epilogue(graph_, conv->epilogue, indices(graph_[reader.output()].shape))) {
+      return std::nullopt;
+    }
+    return reader;
+  }
+
+  void replace(size_t place, Op reader) {
+    for (const ValueId id : inputs_of(graph_.ops[place])) std::erase(uses_.readers[id], place);
+    graph_.ops[place] = std::move(reader);
+    for (const ValueId id : inputs_of(graph_.ops[place])) uses_.readers[id].push_back(place);
+  }
+
+  /// A load that stays within one piece of a Concat reads that piece.
+  void read_pieces(const Op& op) {
+    const Concat& concat = *op.as<Concat>();
+    const auto axis = static_cast<size_t>(concat.axis);
+    const auto from_piece = [&](const Expr& load) {
+      Index at = load->args;
+      for (const ValueId piece : concat.pieces) {
+        const int64_t extent = graph_[piece].shape[axis];
+        if (at[axis]->range.within(0, extent - 1)) return graph_.load(piece, at);
+        at[axis] = at[axis] - extent;
+      }
+      return load;
+    };
+    for (const size_t place : std::vector(uses_.readers[op.output()])) {
+      if (auto reader = rewritten(place, op.output(), from_piece)) replace(place, std::move(*reader));
+    }
+  }
+
+  void try_to_inline(size_t place) {
+    Op& op = graph_.ops[place];
+    const ValueId id = op.output();
+    const Expr body = op.as<Map>()->body;
+    bool stays = uses_.is_output[id];
+    double saved = 0;
+    std::vector<std::pair<size_t, Op>> readers;
+    for (const size_t at : uses_.readers[id]) {
+      Op& old = graph_.ops[at];
+      auto reader = rewritten(at, id, [&](const Expr& load) { return instantiate(graph_, body, load->args); });
+      if (!reader || std::ranges::count(inputs_of(*reader), id) > 0) {
+        stays = true;
+        continue;
+      }
+      saved += cost_of(graph_, old) - cost_of(graph_, *reader);
+      readers.emplace_back(at, std::move(*reader));
+    }
+    if (!stays) {
+      const auto elements = static_cast<double>(element_count(graph_[id].shape));
+      saved += cost_of(graph_, op) + elements * kMemoryCost + static_cast<double>(target_.step_cost);
+    }
+    if (saved < 0 || (stays && !moved_by(op))) return;
+    for (auto& [at, reader] : readers) {
+      merge_origins(reader, op);
+      replace(at, std::move(reader));
+    }
+  }
+
+  Graph& graph_;
+  const Target& target_;
+  Uses uses_;
+};
+
+}  // namespace
+
+void fuse_maps(Graph& graph, const Target& target) { Inliner(graph, target).run(); }
+
+}  // namespace foveal::passes

@@ -1,0 +1,36 @@
+// The passes, in the order that pipeline.cpp runs them. Each may leave dead ops behind, for `prune`.
+#pragma once
+
+#include "ir/plan.h"
+
+namespace foveal::passes {
+
+/// Removes the ops and constants that no output needs.
+void prune(ir::Graph& graph);
+/// Moves a scale or shift per channel, such as batch normalisation, into the weights of the Conv before it.
+void fold_scales(ir::Graph& graph);
+/// Turns pointwise Convs with a handful of weights into reductions, and short reductions into Maps, so that they fuse.
+void expand_small_ops(ir::Graph& graph, const ir::Target& target);
+/// Lets each Conv and Reduce absorb the element-wise Maps that follow it.
+void fuse_epilogues(ir::Graph& graph, const ir::Target& target);
+/// Replaces consecutive pieces of a Concat that are all the slices of one value by that value.
+void rejoin_slices(ir::Graph& graph);
+/// Computes Maps inside their readers where that is cheaper than a step of their own.
+void fuse_maps(ir::Graph& graph, const ir::Target& target);
+/// Turns Concats of Maps that read the same values into one Map. Returns whether there were any.
+bool merge_concats(ir::Graph& graph);
+/// Puts a copy at each place with a demand on layout or type. The layout pass makes most of them free.
+void insert_copies(ir::Graph& graph, const ir::Target& target);
+/// Chooses the values that are stored in FP16.
+void choose_storage(ir::Graph& graph);
+
+/// Fills in placements, buffers and the list of steps.
+void lay_out(ir::Plan& plan, const ir::Target& target);
+/// Fills in what each step waits for.
+void order_steps(ir::Plan& plan);
+/// Gives each arena buffer its offset.
+void pack_arena(ir::Plan& plan, const ir::Target& target);
+/// Throws an internal error where a value leaves its buffer, or buffers that can be in use together overlap.
+void verify_memory(const ir::Plan& plan, const ir::Target& target);
+
+}  // namespace foveal::passes

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace foveal::passes {
+
+/// An entry for each value of a graph. It grows when values are added.
+template <class T>
+class ByValue {
+ public:
+  explicit ByValue(T initial = {}) : initial_(std::move(initial)) {}
+
+  T& operator[](ir::ValueId id) {
+    if (static_cast<size_t>(id) >= entries_.size()) entries_.resize(static_cast<size_t>(id) + 1, {initial_});
+    return entries_[static_cast<size_t>(id)].value;
+  }
+  const T& operator[](ir::ValueId id) const {
+    return static_cast<size_t>(id) < entries_.size() ? entries_[static_cast<size_t>(id)].value : initial_;
+  }
+
+ private:
+  struct Entry {  // keeps std::vector<bool> away
+    T value;
+  };
+  T initial_;
+  std::vector<Entry> entries_;
+};
+
+/// Who writes and who reads each value, as places in Graph::ops, at the time that this was made.
+struct Uses {
+  static constexpr size_t kNone = SIZE_MAX;
+
+  explicit Uses(const ir::Graph& graph);
+  bool read_only_by(ir::ValueId id, size_t op) const;
+  /// The primitive that writes `id`, if it is a T.
+  template <class T>
+  const T* written_by(const ir::Graph& graph, ir::ValueId id) const {
+    return writer[id] == kNone ? nullptr : graph.ops[writer[id]].as<T>();
+  }
+
+  ByValue<size_t> writer{kNone};
+  ByValue<std::vector<size_t>> readers;  ///< ascending
+  ByValue<bool> is_output;
+};
+
+inline ir::ValueId source_of(const ir::Expr& load) { return static_cast<ir::ValueId>(load->integer); }
+/// The load of a Map that computes nothing and only moves elements, or null.
+ir::Expr moved_by(const ir::Op& op);
+/// An op that writes `to` with the elements of `from`, in row-major order.
+ir::Op copy_op(const ir::Graph& graph, ir::ValueId from, ir::ValueId to, std::vector<int> origins);
+/// `body` at the position `at`, with constants at constant indices as literals.
+ir::Expr instantiate(const ir::Graph& graph, const ir::Expr& body, const ir::Index& at);
+/// Credits `op` with the work of `other` as well.
+void merge_origins(ir::Op& op, const ir::Op& other);
+
+}  // namespace foveal::passes
