@@ -1,0 +1,36 @@
+#pragma once
+
+#include <limits>
+#include <variant>
+
+#include "backend/cpu/conv/problem.h"
+
+namespace foveal::backend::cpu {
+
+/// A task is a block of pixels and a share of the panels.
+struct DirectChoice {
+  int vectors = 1;  ///< of the widest panel
+  int64_t row_blocks = 1;
+  int64_t column_blocks = 1;
+  int64_t panel_shares = 1;
+};
+
+/// A task takes a block of tiles through all three stages for a share of the panels, in memory of its own.
+/// If `staged`, each stage is instead split over all threads by itself, which has each weight fetched only once.
+struct WinogradChoice {
+  Winograd scheme = Winograd::f4k3;
+  int vectors = 1;
+  int64_t tile_blocks = 1;
+  int64_t panel_shares = 1;
+  bool staged = false;
+};
+
+using ConvChoice = std::variant<DirectChoice, WinogradChoice>;
+
+/// The way to run a convolution that the cost model expects to be fastest.
+ConvChoice choose_conv(const ConvProblem& problem, const Machine& machine);
+
+std::unique_ptr<Kernel> make_conv(const ConvProblem& problem, const DirectChoice& choice, const Routines& routines);
+std::unique_ptr<Kernel> make_conv(const ConvProblem& problem, const WinogradChoice& choice, const Routines& routines);
+
+}  // namespace foveal::backend::cpu

@@ -1,0 +1,195 @@
+// Direct convolution: a matrix product whose rows are pointers into the input.
+#include "backend/cpu/conv/conv.h"
+#include "backend/cpu/conv/patch.h"
+#include "backend/cpu/conv/tiling.h"
+
+namespace foveal::backend::cpu {
+namespace {
+
+/// Deep sums are cut so that a piece's weights, and the next's as they arrive, stay near the core.
+constexpr int64_t kPieceBytes = int64_t{64} * 1024;
+/// Depthwise sums are finished after this many pixels, while they are in the first-level cache.
+constexpr int64_t kDepthwisePixels = 8;
+
+class DirectConv final : public Kernel {
+ public:
+  DirectConv(const ConvProblem& problem, const DirectChoice& choice, const Routines& routines)
+      : problem_(problem),
+        choice_(choice),
+        routines_(routines),
+        height_(ceil_div(problem.output.height, choice.row_blocks)),
+        width_(ceil_div(problem.output.width, choice.column_blocks)),
+        patch_(problem, height_, width_),
+        depth_(problem.taps() * problem.group_inputs()),
+        panels_(problem.depthwise() ? make_panels(routines, 1, problem.output.channels, choice.vectors)
+                                    : make_panels(routines, problem.groups, problem.group_outputs(), choice.vectors)),
+        bias_(pack_bias(panels_, problem.bias)) {
+    pack_weights();
+    cut_depth();
+    const int64_t pixels = height_ * width_;
+    copy_ = own_.reserve<float>(patch_.copied() ? patch_.floats() : 0);
+    sources_ = own_.reserve<const float*>(pixels);
+    destinations_ = own_.reserve<Destination>(pixels);
+    sums_ = own_.reserve<float>(pixels * panels_.front().width);
+  }
+
+  std::string name() const override {
+    return fmt::format("{} conv, tasks of {}x{} pixels, panels of {}", problem_.depthwise() ? "depthwise" : "direct",
+                       height_, width_, panels_.front().width);
+  }
+
+  void run(const Workspace& workspace) const override {
+    const int64_t blocks = choice_.row_blocks * choice_.column_blocks;
+    const int64_t all_blocks = problem_.output.batch * blocks;
+    workspace.team.run(all_blocks * choice_.panel_shares, [&](int64_t task, int seat) {
+      const int64_t i = task % all_blocks;
+      const Block block{i / blocks,
+                        piece(problem_.output.height, choice_.row_blocks, i % blocks / choice_.column_blocks),
+                        piece(problem_.output.width, choice_.column_blocks, i % choice_.column_blocks)};
+      const Interval share = piece(std::ssize(panels_), choice_.panel_shares, task / all_blocks);
+      run_block(workspace, block, {panels_.begin() + share.first, panels_.begin() + share.end}, workspace.own(seat));
+    });
+  }
+
+ private:
+  struct Piece {
+    std::vector<Stretch> stretches;
+    int64_t depth = 0;
+  };
+
+  /// [panel][tap][input channel][column]
+  void pack_weights() {
+    weights_ = allocate_floats(total_width(panels_) * depth_);
+    const int64_t taps = problem_.taps();
+    const int64_t inputs = problem_.group_inputs();
+    for (const Panel& panel : panels_) {
+      const float* from = problem_.weights.as<float>().data() + panel.first_channel * depth_;
+      for (int64_t c = 0; c < inputs; ++c) {
+        for (int64_t tap = 0; tap < taps; ++tap) {
+          float* to = weights_.get() + panel.column * depth_ + (tap * inputs + c) * panel.width;
+          for (int64_t k = 0; k < panel.channels; ++k) to[k] = from[k * depth_ + c * taps + tap];
+        }
+      }
+    }
+  }
+
+  /// Taps that are neighbours in memory make one stretch, which matters where there are few channels.
+  void cut_depth() {
+    const int64_t count =
+        problem_.depthwise() ? 1 : ceil_div(depth_ * panels_.front().width * kFloatBytes, kPieceBytes);
+    const int64_t limit = ceil_div(depth_, count);
+    pieces_.emplace_back();
+    for (int64_t tap = 0; tap < problem_.taps(); ++tap) {
+      int64_t offset = patch_.tap_offset(tap / problem_.window.x.size, tap % problem_.window.x.size);
+      for (int64_t left = problem_.group_inputs(); left > 0;) {
+        if (pieces_.back().depth == limit) pieces_.emplace_back();
+        auto& [stretches, depth] = pieces_.back();
+        const int64_t length = std::min(left, limit - depth);
+        if (problem_.depthwise() || stretches.empty() || stretches.back().offset + stretches.back().length != offset) {
+          stretches.push_back({offset, 0});
+        }
+        stretches.back().length += length;
+        depth += length;
+        offset += length;
+        left -= length;
+      }
+    }
+  }
+
+  Interval channels_read(std::span<const Panel> panels) const {
+    if (problem_.depthwise())
+      return {panels.front().first_channel, panels.back().first_channel + panels.back().channels};
+    return {panels.front().group * problem_.group_inputs(), (panels.back().group + 1) * problem_.group_inputs()};
+  }
+
+  void run_block(const Workspace& workspace, const Block& block, std::span<const Panel> panels, std::byte* own) const {
+    const int64_t pixels = block.y.size() * block.x.size();
+    const std::span sources(sources_.in(own), static_cast<size_t>(pixels));
+    patch_.prepare(problem_.input.data(workspace), block, channels_read(panels), copy_.in(own), sources.data());
+    const Destinations destinations(problem_, workspace);
+    for (int64_t y = 0; y < block.y.size(); ++y) {
+      destinations.list(block.n, block.y.first + y, block.x.first, block.x.size(),
+                        destinations_.in(own) + y * block.x.size());
+    }
+    int64_t group = 0;
+    for (const Panel& panel : panels) {
+      if (panel.group != group) {
+        for (const float*& source : sources) source += (panel.group - group) * problem_.group_inputs();
+        group = panel.group;
+      }
+      if (problem_.depthwise()) {
+        run_depthwise(panel, pixels, own);
+      } else {
+        run_panel(panel, pixels, own);
+      }
+    }
+  }
+
+  void run_panel(const Panel& panel, int64_t pixels, std::byte* own) const {
+    const int64_t tiles = tile_count(routines_, panel.vectors, pixels);
+    const auto& by_height = routines_.multiply[static_cast<size_t>(panel.vectors - 1)];
+    Product product{.weights = weights_.get() + panel.column * depth_,
+                    .ahead_step = static_cast<uintptr_t>(ceil_div(panel.width * kFloatBytes, tiles))};
+    for (const Piece& part : pieces_) {
+      const bool first = &part == &pieces_.front();
+      const float* next_weights = product.weights + part.depth * panel.width;
+      product.stretches = part.stretches;
+      product.start_pitch = first ? 0 : panel.width;
+      product.ahead = reinterpret_cast<uintptr_t>(next_weights);
+      for (int64_t tile = 0; tile < tiles; ++tile) {
+        const Interval rows = piece(pixels, tiles, tile);
+        product.rows = sources_.in(own) + rows.first;
+        product.sums = sums_.in(own) + (pieces_.size() == 1 ? 0 : rows.first * panel.width);
+        product.start = first ? bias_.get() + panel.column : product.sums;
+        by_height[static_cast<size_t>(rows.size() - 1)](product);
+        product.ahead += static_cast<uintptr_t>(part.depth) * product.ahead_step;
+        if (&part == &pieces_.back()) finish(panel, rows, product.sums, own);
+      }
+      product.weights = next_weights;
+    }
+  }
+
+  void run_depthwise(const Panel& panel, int64_t pixels, std::byte* own) const {
+    for (int64_t first = 0; first < pixels; first += kDepthwisePixels) {
+      const Interval rows{first, std::min(first + kDepthwisePixels, pixels)};
+      routines_.multiply_depthwise({.rows = {sources_.in(own) + rows.first, sources_.in(own) + rows.end},
+                                    .taps = pieces_.front().stretches,
+                                    .first_channel = panel.first_channel,
+                                    .width = panel.width,
+                                    .weights = weights_.get() + panel.column * depth_,
+                                    .bias = bias_.get() + panel.column,
+                                    .sums = sums_.in(own)});
+      finish(panel, rows, sums_.in(own), own);
+    }
+  }
+
+  void finish(const Panel& panel, Interval rows, const float* sums, std::byte* own) const {
+    const Destination* pixels = destinations_.in(own);
+    routines_.finish({{pixels + rows.first, pixels + rows.end}, sums, panel.width, panel.first_channel, panel.channels},
+                     problem_.activation);
+  }
+
+  ConvProblem problem_;
+  DirectChoice choice_;
+  const Routines& routines_;
+  int64_t height_;  ///< of the largest block
+  int64_t width_;
+  Patch patch_;
+  int64_t depth_;
+  std::vector<Panel> panels_;
+  std::shared_ptr<float> bias_;
+  std::shared_ptr<float> weights_;
+  std::vector<Piece> pieces_;
+  Slot<float> copy_;
+  Slot<const float*> sources_;
+  Slot<Destination> destinations_;
+  Slot<float> sums_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_conv(const ConvProblem& problem, const DirectChoice& choice, const Routines& routines) {
+  return std::make_unique<DirectConv>(problem, choice, routines);
+}
+
+}  // namespace foveal::backend::cpu

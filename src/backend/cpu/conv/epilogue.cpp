@@ -1,0 +1,121 @@
+#include "backend/cpu/conv/epilogue.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace foveal::backend::cpu {
+namespace {
+
+using ir::Expr;
+using ir::Fn;
+using Form = Activation::Form;
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+bool is_number(const Expr& expr) {
+  return expr->fn == Fn::constant && expr->kind == ir::Kind::real && std::isfinite(expr->real);
+}
+
+bool is_addend(const Expr& expr) {
+  return expr->fn == Fn::load &&
+         std::ranges::all_of(expr->args, [](const Expr& at) { return ir::as_affine(at, 4).has_value(); });
+}
+
+/// If `expr` is the commutative `fn` of an operand that passes `test` and another, it becomes the other.
+/// Returns the operand taken, or null.
+template <class Test>
+Expr take(Expr& expr, Fn fn, const Test& test) {
+  if (expr->fn != fn) return {};
+  for (const size_t side : {1, 0}) {
+    if (!test(expr->args[side])) continue;
+    const Expr whole = expr;
+    expr = whole->args[1 - side];
+    return whole->args[side];
+  }
+  return {};
+}
+
+/// Takes off a product or a quotient with a number, and returns the factor.
+float take_factor(Expr& expr) {
+  if (const Expr factor = take(expr, Fn::mul, is_number)) return factor->real;
+  if (expr->fn != Fn::div || !is_number(expr->args[1]) || !std::isnormal(expr->args[1]->real)) return 1;
+  const Expr quotient = expr;
+  expr = quotient->args[0];
+  return 1 / quotient->args[1]->real;
+}
+
+/// Takes off a lower and an upper bound, in either order.
+Activation take_bounds(Expr& expr) {
+  Activation bounds{.form = Form::clamp, .low = -kInfinity, .high = kInfinity};
+  Expr high = take(expr, Fn::min, is_number);
+  const Expr low = take(expr, Fn::max, is_number);
+  if (low) bounds.low = low->real;
+  if (high) {
+    bounds.high = high->real;
+  } else if ((high = take(expr, Fn::min, is_number))) {
+    bounds.high = std::max(high->real, bounds.low);
+  }
+  return bounds;
+}
+
+/// x * clamp(slope * x + offset), with positive factors outside the product or the clamp moved inside.
+std::optional<Activation> match_gated(Expr expr, const Expr& x) {
+  float scale = take_factor(expr);
+  if (!take(expr, Fn::mul, [&](const Expr& factor) { return factor == x; })) return std::nullopt;
+  scale *= take_factor(expr);
+  if (!std::isnormal(scale) || scale < 0) return std::nullopt;
+  const Activation bounds = take_bounds(expr);
+  const Expr offset = take(expr, Fn::add, is_number);
+  const float slope = take_factor(expr);
+  if (expr != x || !offset) return std::nullopt;
+  return Activation{Form::gated, bounds.low * scale, bounds.high * scale, slope * scale, offset->real * scale};
+}
+
+std::optional<Activation> match_leaky(const Expr& expr, const Expr& x) {
+  if (expr->fn != Fn::select) return std::nullopt;
+  const Expr zero = ir::real(0);
+  const Expr& condition = expr->args[0];
+  if (condition->fn != Fn::less && condition->fn != Fn::less_equal) return std::nullopt;
+  const bool negative_first = condition->args == std::vector{x, zero};
+  if (!negative_first && condition->args != std::vector{zero, x}) return std::nullopt;
+  Expr negative = expr->args[negative_first ? 1 : 2];
+  const float slope = take_factor(negative);
+  if (negative != x || expr->args[negative_first ? 2 : 1] != x) return std::nullopt;
+  return Activation{.form = Form::leaky, .slope = slope};
+}
+
+std::optional<Activation> match_activation(const Expr& expr, const Expr& x) {
+  if (expr == x) return Activation{};
+  const Expr sigmoid = ir::apply(Fn::sigmoid, {x});
+  if (expr == sigmoid) return Activation{.form = Form::sigmoid};
+  if (expr == x * sigmoid || expr == sigmoid * x) return Activation{.form = Form::silu};
+  Expr bounded = expr;
+  const Activation bounds = take_bounds(bounded);
+  if (bounded == x) return bounds;
+  if (const auto leaky = match_leaky(expr, x)) return leaky;
+  return match_gated(expr, x);
+}
+
+}  // namespace
+
+std::optional<FusedEpilogue> match_epilogue(const Expr& epilogue) {
+  FusedEpilogue fused;
+  Expr activated = epilogue;
+  fused.after = take(activated, Fn::add, is_addend);
+
+  Expr x = ir::accumulator();
+  for (const Expr& node : ir::post_order(activated)) {
+    Expr rest = node;
+    const Expr addend = take(rest, Fn::add, is_addend);
+    if (!addend || rest != ir::accumulator()) continue;
+    fused.before = addend;
+    x = node;
+  }
+  const auto activation = match_activation(activated, x);
+  if (!activation) return std::nullopt;
+  fused.activation = *activation;
+  return fused;
+}
+
+}  // namespace foveal::backend::cpu

@@ -1,0 +1,94 @@
+#include "backend/cpu/conv/tiling.h"
+
+#include <bit>
+
+namespace foveal::backend::cpu {
+
+std::vector<Panel> make_panels(const Routines& routines, int64_t groups, int64_t group_outputs, int64_t most_vectors) {
+  const int64_t vectors = ceil_div(group_outputs, routines.lanes);
+  const int64_t count = ceil_div(vectors, most_vectors);
+  std::vector<Panel> panels;
+  int64_t column = 0;
+  for (int64_t group = 0; group < groups; ++group) {
+    for (int64_t i = 0; i < count; ++i) {
+      const Interval part = piece(vectors, count, i);
+      const int64_t first = part.first * routines.lanes;
+      const int64_t width = part.size() * routines.lanes;
+      panels.push_back({group, group * group_outputs + first, std::min(width, group_outputs - first),
+                        static_cast<int>(part.size()), width, column});
+      column += width;
+    }
+  }
+  return panels;
+}
+
+std::shared_ptr<float> pack_bias(const std::vector<Panel>& panels, const Tensor& bias) {
+  auto packed = allocate_floats(total_width(panels));
+  for (const Panel& panel : panels) {
+    std::copy_n(bias.as<float>().data() + panel.first_channel, panel.channels, packed.get() + panel.column);
+  }
+  return packed;
+}
+
+int widest_tile(const Routines& routines) {
+  return static_cast<int>(std::ranges::count_if(routines.tile_rows, [](int rows) { return rows > 0; }));
+}
+
+void multiply(const Routines& routines, int vectors, int64_t rows, Product product) {
+  const auto& by_height = routines.multiply[static_cast<size_t>(vectors - 1)];
+  const int64_t tiles = tile_count(routines, vectors, rows);
+  const auto height = static_cast<size_t>(rows / tiles);
+  const int64_t taller = rows % tiles;
+  if (taller > 0) {
+    product.tiles = taller;
+    by_height[height](product);
+    const int64_t done = taller * static_cast<int64_t>(height + 1);
+    product.rows += done;
+    product.start += done * product.start_pitch;
+    product.sums += done * vectors * routines.lanes;
+    for (const Stretch& stretch : product.stretches) {
+      product.ahead += static_cast<uintptr_t>(taller * stretch.length) * product.ahead_step;
+    }
+  }
+  product.tiles = tiles - taller;
+  by_height[height - 1](product);
+}
+
+namespace cost {
+
+double product(const Routines& routines, int vectors, int64_t rows, int64_t depth) {
+  constexpr double kLatency = 6;  // fewer independent sums than this leave the multipliers waiting
+  constexpr double kLoad = 0.25;
+  constexpr double kTileSetUp = 20;
+  const auto tiles = static_cast<double>(tile_count(routines, vectors, rows));
+  const double height = static_cast<double>(rows) / tiles;
+  const double step = std::max(height * vectors, kLatency) + kLoad * (height + vectors);
+  return tiles * (static_cast<double>(depth) * step + 2 * height * vectors + kTileSetUp);
+}
+
+double overlapped(double arithmetic, double fetching) {
+  return std::max(arithmetic, fetching) + 0.25 * std::min(arithmetic, fetching);
+}
+
+double batch(int64_t tasks, double task, int threads) {
+  constexpr double kClaim = 300;
+  constexpr double kMeeting = 4000;
+  constexpr double kUnevenness = 0.15;  // threads never end together, and the last task's length bounds the gap
+  const auto rounds = static_cast<double>(ceil_div(tasks, threads));
+  if (threads == 1 || tasks == 1) return rounds * (task + kClaim);
+  return (rounds + kUnevenness) * (task + kClaim) + kMeeting;
+}
+
+}  // namespace cost
+
+std::vector<int64_t> trial_counts(int64_t most) {
+  std::vector<int64_t> counts;
+  for (uint64_t count = 1; count < static_cast<uint64_t>(most);
+       count += std::max<uint64_t>(std::bit_floor(count) / 2, 1)) {
+    counts.push_back(static_cast<int64_t>(count));
+  }
+  counts.push_back(most);
+  return counts;
+}
+
+}  // namespace foveal::backend::cpu

@@ -1,0 +1,58 @@
+// What the convolutions and the matrix product share: panels of outputs, register tiles, and their costs.
+#pragma once
+
+#include <vector>
+
+#include "backend/cpu/kernel.h"
+
+namespace foveal::backend::cpu {
+
+/// Output channels that are computed together, as wide as a register tile.
+struct Panel {
+  int64_t group = 0;
+  int64_t first_channel = 0;
+  int64_t channels = 0;
+  int vectors = 0;
+  int64_t width = 0;   ///< `vectors` in floats
+  int64_t column = 0;  ///< the sum of earlier panels' widths
+};
+
+/// Splits each group's outputs evenly into panels of at most `most_vectors`.
+std::vector<Panel> make_panels(const Routines& routines, int64_t groups, int64_t group_outputs, int64_t most_vectors);
+inline int64_t total_width(const std::vector<Panel>& panels) { return panels.back().column + panels.back().width; }
+/// The bias by panel column.
+std::shared_ptr<float> pack_bias(const std::vector<Panel>& panels, const Tensor& bias);
+
+/// The widest register tile, in vectors.
+int widest_tile(const Routines& routines);
+/// The fewest register tiles that cover `rows`.
+inline int64_t tile_count(const Routines& routines, int vectors, int64_t rows) {
+  return ceil_div(rows, routines.tile_rows[static_cast<size_t>(vectors - 1)]);
+}
+
+/// Runs a product of any number of rows as register tiles of nearly equal heights.
+void multiply(const Routines& routines, int vectors, int64_t rows, Product product);
+
+// Costs are in units of the time that a core needs per vector multiply-add at its peak. They are a compromise
+// between server and desktop processors, and serve only to rank the ways to run one layer.
+namespace cost {
+
+/// What a thread can count on keeping in its second-level cache.
+constexpr double kCacheBytes = 640 * 1024;
+/// Fetching a byte from beyond that cache: activations, which another core has just written, and weights.
+constexpr double kFarActivation = 0.1;
+constexpr double kFarWeight = 0.16;
+
+/// `rows` x `vectors` sums of `depth` products each.
+double product(const Routines& routines, int vectors, int64_t rows, int64_t depth);
+/// Arithmetic with the fetching that it mostly hides, or the reverse.
+double overlapped(double arithmetic, double fetching);
+/// The time until the last of `tasks` equal tasks has ended.
+double batch(int64_t tasks, double task, int threads);
+
+}  // namespace cost
+
+/// 1, 2, 3, 4, 6, 8, 12, ... and `most`: the numbers of pieces that are worth trying.
+std::vector<int64_t> trial_counts(int64_t most);
+
+}  // namespace foveal::backend::cpu

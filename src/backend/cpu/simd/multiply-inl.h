@@ -1,0 +1,95 @@
+// The register tiles that all convolutions and matrix products run on.
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::backend::cpu::HWY_NAMESPACE {
+
+// A tile holds rows * vectors sums, a row of weights and one broadcast input in vector registers, and a pointer for
+// each row in general ones. Without a fused multiply-add a product needs a register too.
+#if HWY_TARGET == HWY_AVX3 || (HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64)
+constexpr std::array<int, kMaxTileVectors> kTileRows = {10, 10, 8, 6, 5};
+#elif HWY_TARGET == HWY_AVX2
+constexpr std::array<int, kMaxTileVectors> kTileRows = {10, 6, 4};
+#else
+constexpr std::array<int, kMaxTileVectors> kTileRows = {4, 4, 3};
+#endif
+
+/// Fetches into the second-level cache. The address need not be valid.
+HWY_INLINE void fetch_ahead([[maybe_unused]] uintptr_t address) {
+#if !HWY_COMPILER_MSVC
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+#endif
+}
+
+template <int kRows, int kVectors>
+void multiply(const Product& product) {
+  constexpr int64_t kWidth = kVectors * kLanes;
+  uintptr_t ahead = product.ahead;
+  for (int64_t first = 0; first < product.tiles * kRows; first += kRows) {
+    const float* rows[kRows];
+    Vector sums[kRows][kVectors];
+    FOVEAL_UNROLL for (int r = 0; r < kRows; ++r) {
+      rows[r] = product.rows[first + r];
+      const float* start = product.start + (first + r) * product.start_pitch;
+      FOVEAL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = load(start + v * kLanes);
+    }
+    const float* weights = product.weights;
+    for (const Stretch& stretch : product.stretches) {
+      int64_t k = stretch.offset;
+      const int64_t end = k + stretch.length;
+      do {
+        Vector factors[kVectors];
+        FOVEAL_UNROLL for (int v = 0; v < kVectors; ++v) factors[v] = load(weights + v * kLanes);
+        FOVEAL_UNROLL for (int r = 0; r < kRows; ++r) {
+          const Vector input = all(rows[r][k]);
+          FOVEAL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(input, factors[v], sums[r][v]);
+        }
+        weights += kWidth;
+        fetch_ahead(ahead);
+        ahead += product.ahead_step;
+      } while (++k != end);
+    }
+    float* to = product.sums + first * kWidth;
+    FOVEAL_UNROLL for (int r = 0; r < kRows; ++r) {
+      FOVEAL_UNROLL for (int v = 0; v < kVectors; ++v) store(sums[r][v], to + r * kWidth + v * kLanes);
+    }
+  }
+}
+
+template <size_t kVectors, size_t... kRows>
+constexpr std::array<void (*)(const Product&), kMaxTileRows> multiply_row(std::index_sequence<kRows...> /*rows*/) {
+  return {multiply<kRows + 1, kVectors>...};
+}
+
+template <size_t... kVectors>
+constexpr decltype(Routines::multiply) multiply_table(std::index_sequence<kVectors...> /*vectors*/) {
+  return {multiply_row<kVectors + 1>(std::make_index_sequence<kTileRows[kVectors]>())...};
+}
+
+template <int kRows>
+HWY_INLINE void multiply_depthwise_rows(const DepthwiseProduct& product, size_t first) {
+  const int64_t width = product.width;
+  const float* rows[kRows];
+  FOVEAL_UNROLL for (int r = 0; r < kRows; ++r) rows[r] = product.rows[first + r] + product.first_channel;
+  float* to = product.sums + static_cast<int64_t>(first) * width;
+  for (int64_t c = 0; c < width; c += kLanes) {
+    Vector sums[kRows];
+    FOVEAL_UNROLL for (int r = 0; r < kRows; ++r) sums[r] = load(product.bias + c);
+    const float* weights = product.weights + c;
+    for (const Stretch& tap : product.taps) {
+      const Vector factor = load(weights);
+      FOVEAL_UNROLL for (int r = 0; r < kRows; ++r) sums[r] =
+          hn::MulAdd(load(rows[r] + tap.offset + c), factor, sums[r]);
+      weights += width;
+    }
+    FOVEAL_UNROLL for (int r = 0; r < kRows; ++r) store(sums[r], to + r * width + c);
+  }
+}
+
+inline void multiply_depthwise(const DepthwiseProduct& product) {
+  size_t row = 0;
+  for (; row + 8 <= product.rows.size(); row += 8) multiply_depthwise_rows<8>(product, row);
+  for (; row < product.rows.size(); ++row) multiply_depthwise_rows<1>(product, row);
+}
+
+}  // namespace foveal::backend::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,88 @@
+#include "backend/cpu/simd/routines.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "ir/portable/scalar.h"
+
+// Each target costs build time. Register tiles need a vector length that is known when compiling, which rules out SVE.
+#define HWY_DISABLED_TARGETS ~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128 | HWY_SCALAR)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/simd/routines.cpp"
+#include <hwy/foreach_target.h>  // includes this file again for each target
+#include <hwy/highway.h>
+
+// These have no include guards: each is read once per target, here alone.
+#include "backend/cpu/simd/vector-inl.h"
+// The rest build on it.
+#include "backend/cpu/simd/blocks-inl.h"
+#include "backend/cpu/simd/elementwise-inl.h"
+#include "backend/cpu/simd/finish-inl.h"
+#include "backend/cpu/simd/multiply-inl.h"
+#include "backend/cpu/simd/pool-inl.h"
+#include "backend/cpu/simd/winograd-inl.h"
+
+namespace foveal::backend::cpu::HWY_NAMESPACE {
+
+constexpr Routines kRoutines = {
+#if HWY_TARGET == HWY_AVX3
+    .name = "avx512",
+    .title = "AVX-512",
+#elif HWY_TARGET == HWY_AVX2
+    .name = "avx2",
+    .title = "AVX2",
+#elif HWY_TARGET == HWY_SSE4
+    .name = "sse4",
+    .title = "SSE4",
+#elif HWY_TARGET == HWY_NEON
+    .name = "neon",
+    .title = "NEON",
+#else
+    .name = "portable",
+    .title = "portable code",
+#endif
+    .lanes = kLanes,
+    .tile_rows = kTileRows,
+    .multiply = multiply_table(std::make_index_sequence<kMaxTileVectors>()),
+    .multiply_depthwise = multiply_depthwise,
+    .finish = finish,
+    .winograd = {winograd<F2K3>(), winograd<F4K3>(), winograd<F2K5>(), winograd<F2K3S2>(), winograd<F4K3S2>()},
+    .pool_max = pool_line<true>,
+    .pool_sum = pool_line<false>,
+    .elementwise = elementwise,
+    .read_rows = read_rows,
+    .write_rows = write_rows,
+    .spread = {spread<float>, spread<int64_t>},
+    .fold_rows = fold_rows,
+    .take_lead = take_lead,
+    .find = find,
+};
+
+}  // namespace foveal::backend::cpu::HWY_NAMESPACE
+
+#if HWY_ONCE
+namespace foveal::backend::cpu {
+
+std::span<const Routines* const> supported_routines() {
+  static const std::vector<const Routines*> supported = [] {
+    std::vector<const Routines*> tables;
+    const auto offer = [&](int64_t target, const Routines* table) {
+      if (table != nullptr && (hwy::SupportedTargets() & target) != 0) tables.push_back(table);
+    };
+    offer(HWY_AVX3, HWY_CHOOSE_AVX3(kRoutines));
+    offer(HWY_AVX2, HWY_CHOOSE_AVX2(kRoutines));
+    offer(HWY_SSE4, HWY_CHOOSE_SSE4(kRoutines));
+    offer(HWY_NEON, HWY_CHOOSE_NEON(kRoutines));
+    const Routines* baseline = &HWY_STATIC_DISPATCH(kRoutines);
+    if (tables.empty() || tables.back() != baseline) tables.push_back(baseline);
+    return tables;
+  }();
+  return supported;
+}
+
+}  // namespace foveal::backend::cpu
+#endif

@@ -1,0 +1,163 @@
+// The inner loops of the CPU backend, compiled once per instruction set. Everything that plans or walks a tensor is
+// ordinary code that calls these through a table.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "ir/expr.h"
+
+namespace foveal::backend::cpu {
+
+/// No instruction set has more floats in a vector. Scratch rows are padded to this, so loops need no tails.
+constexpr int kMaxLanes = 16;
+constexpr int kMaxTileRows = 10;
+constexpr int kMaxTileVectors = 5;
+
+/// Consecutive floats to multiply, counted from each row's pointer.
+struct Stretch {
+  int64_t offset = 0;
+  int64_t length = 0;
+};
+
+/// sums[row][column] = start[row][column] + the sum over k of rows[row][k] * weights[k][column], for `tiles` register
+/// tiles one below the other. k runs through the stretches.
+struct Product {
+  const float* const* rows = nullptr;
+  int64_t tiles = 1;
+  std::span<const Stretch> stretches;
+  const float* weights = nullptr;
+  const float* start = nullptr;
+  int64_t start_pitch = 0;  ///< 0 repeats one row, such as a bias
+  float* sums = nullptr;    ///< dense
+  /// Memory that will be needed next is fetched on the side, `ahead_step` bytes for each k.
+  uintptr_t ahead = 0;
+  uintptr_t ahead_step = 0;
+};
+
+/// sums[row][c] = bias[c] + the sum over taps of rows[row][tap.offset + c] * weights[tap][c].
+struct DepthwiseProduct {
+  std::span<const float* const> rows;
+  std::span<const Stretch> taps;
+  int64_t first_channel = 0;  ///< added to each row's pointer
+  int64_t width = 0;          ///< a multiple of the lanes
+  const float* weights = nullptr;
+  const float* bias = nullptr;
+  float* sums = nullptr;
+};
+
+struct Activation {
+  enum class Form : uint8_t {
+    none,
+    clamp,  ///< to [low, high]
+    leaky,  ///< x < 0 ? slope * x : x
+    sigmoid,
+    silu,
+    gated,  ///< x * clamp(slope * x + offset): hard-swish
+  };
+  Form form = Form::none;
+  float low = 0;
+  float high = 0;
+  float slope = 0;
+  float offset = 0;
+};
+
+/// Where a pixel's first channel is stored, and what is added to it before and after the activation (or null).
+struct Destination {
+  float* output;
+  const float* before;
+  const float* after;
+};
+
+/// Activates and stores `channels` sums for each pixel.
+struct Finish {
+  std::span<const Destination> pixels;
+  const float* sums = nullptr;
+  int64_t pitch = 0;  ///< a multiple of the lanes
+  int64_t first_channel = 0;
+  int64_t channels = 0;
+};
+
+/// The Winograd algorithms, by outputs, taps and stride along one axis. conv/winograd_scheme.cpp has their algebra.
+enum class Winograd : uint8_t { f2k3, f4k3, f2k5, f2k3s2, f4k3s2 };
+constexpr size_t kWinogradCount = 5;
+/// With 0 and infinity, the six-point schemes interpolate at plus and minus these. They are exact in binary, and a
+/// product near 1 gives a fraction of the rounding error of the textbook's 1 and 2.
+constexpr float kNearPoint = 0.625F;
+constexpr float kFarPoint = 1.5F;
+
+struct WinogradRoutines {
+  /// From a square of pixels, row by row, to `channels` floats (padded with zeros to a vector) for each point.
+  void (*input)(const float* const* pixels, int64_t channels, float* points, int64_t point_pitch);
+  /// From `width` floats for each point to a dense square of pixels of that width.
+  void (*output)(const float* points, int64_t point_pitch, int64_t width, const float* bias, float* pixels);
+};
+
+/// to[pixel][c] = scale * the sum, or the maximum, over taps of from[pixel][tap][c]. There is at least one tap.
+struct PoolLine {
+  const float* from = nullptr;
+  int64_t from_pitch = 0;
+  int64_t tap_pitch = 0;
+  int64_t taps = 0;
+  float* to = nullptr;
+  int64_t to_pitch = 0;
+  int64_t pixels = 0;
+  int64_t channels = 0;
+  float scale = 1;
+};
+
+/// An argument of an element-wise loop. A mask of 0 repeats its first kMaxLanes elements.
+struct Argument {
+  const void* data = nullptr;
+  size_t mask = SIZE_MAX;
+};
+/// Works on floats and int64_t, and may round `count` up to kMaxLanes. `result` may be one of the arguments.
+using Elementwise = void (*)(void* result, const Argument* arguments, size_t count);
+
+/// Rows of floats in a tensor: element (row, column) lies at starts[row] + offset + column * stride.
+struct Rows {
+  std::span<const int64_t> starts;
+  int64_t offset = 0;
+  int64_t columns = 0;
+  int64_t stride = 0;
+};
+
+struct Routines {
+  const char* name;   ///< as in Settings::instructions
+  const char* title;  ///< for people
+  int lanes;
+
+  /// The most rows that a register tile of 1, 2, ... vectors can have; 0 where it would not fit.
+  std::array<int, kMaxTileVectors> tile_rows;
+  /// By vectors - 1 and rows - 1.
+  std::array<std::array<void (*)(const Product&), kMaxTileRows>, kMaxTileVectors> multiply;
+  void (*multiply_depthwise)(const DepthwiseProduct&);
+  void (*finish)(const Finish&, const Activation&);
+  std::array<WinogradRoutines, kWinogradCount> winograd;
+  void (*pool_max)(const PoolLine&);
+  void (*pool_sum)(const PoolLine&);
+
+  /// By the function and the kind of its last argument. `linear` takes a, b and c, and gives a + b * c.
+  Elementwise (*elementwise)(ir::Fn, ir::Kind);
+  /// Between a tensor and a dense block. Reading may write a vector past the block's end.
+  void (*read_rows)(const float* tensor, const Rows&, float* block);
+  void (*write_rows)(float* tensor, const Rows&, const float* block);
+  /// Fills `rows` x `columns` elements, and up to a vector more, from from[row * row_step + column * column_step].
+  /// The column step is 0 or 1. By ir::Kind.
+  std::array<void (*)(const void* from, int64_t row_step, int64_t column_step, int64_t rows, int64_t columns, void* to),
+             2>
+      spread;
+  /// Folds each row of a dense block into one value by add, max or min.
+  void (*fold_rows)(ir::Fn, const float* block, int64_t rows, int64_t columns, float* results);
+  /// A step of arg_max for many outputs: where a value beats its best, it replaces it and `step` is recorded.
+  void (*take_lead)(const float* values, int64_t count, int32_t step, float* best, int32_t* steps);
+  /// The first place that holds `value`, or any NaN if that is one; `count` if there is none.
+  int64_t (*find)(const float* values, int64_t count, float value);
+};
+
+/// The tables that this machine can run, best first.
+std::span<const Routines* const> supported_routines();
+
+}  // namespace foveal::backend::cpu
