@@ -1,0 +1,200 @@
+#include "cli/arguments.h"
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+namespace foveal::cli {
+namespace {
+
+/// Stricter than CLI11, which reads 010 as 8 and lets NaN through a range.
+template <class Number>
+std::optional<Number> number_in(std::string_view text, Number least, Number most) {
+  Number value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc() && end == text.data() + text.size() && value >= least && value <= most) return value;
+  return std::nullopt;
+}
+
+template <class Number, class Target>
+CLI::Option* add_number(CLI::App& app, const std::string& flag, Target& target, Number least, Number most,
+                        const char* help) {
+  constexpr bool kWhole = std::is_integral_v<Number>;
+  const auto take = [=, &target](const std::string& text) {
+    const auto value = number_in(text, least, most);
+    if (!value) {
+      fail(ErrorKind::usage, "{} takes a {}number from {} to {}, not '{}'", flag, kWhole ? "whole " : "", least, most,
+           text);
+    }
+    target = *value;
+  };
+  return app.add_option_function<std::string>(flag, take, help)->type_name(kWhole ? "N" : "X");
+}
+
+template <class Value, class Target>
+CLI::Option* add_choice(CLI::App& app, const std::string& flag, Target& target,
+                        const std::vector<std::pair<std::string, Value>>& choices, const char* help) {
+  std::string names;
+  for (const auto& choice : choices) names += (names.empty() ? "" : "|") + choice.first;
+  const auto take = [=, &target](const std::string& text) {
+    const auto choice = std::ranges::find(choices, text, &std::pair<std::string, Value>::first);
+    if (choice == choices.end()) fail(ErrorKind::usage, "{} takes {}, not '{}'", flag, names, text);
+    target = choice->second;
+  };
+  return app.add_option_function<std::string>(flag, take, help)->type_name(names);
+}
+
+void take_shape(const std::string& text, importer::Shapes& shapes) {
+  const auto refuse = [&] { fail(ErrorKind::usage, "--shape takes NAME=1x3x640x640, not '{}'", text); };
+  const size_t equals = text.rfind('=');
+  if (equals == std::string::npos || equals == 0) refuse();
+  Shape shape;
+  for (size_t at = equals + 1; at <= text.size();) {
+    const size_t end = std::min(text.find('x', at), text.size());
+    const auto extent = number_in(text.substr(at, end - at), 1, INT32_MAX);
+    if (!extent) refuse();
+    shape.push_back(*extent);
+    at = end + 1;
+  }
+  const std::string name = text.substr(0, equals);
+  if (!shapes.emplace(name, shape).second) fail(ErrorKind::usage, "--shape gives '{}' twice", name);
+}
+
+void add_shared_flags(CLI::App& app, Arguments& arguments) {
+  const auto take = [&](const std::string& folder) {
+    arguments.detector.load.settings.cache_folder = path_from_utf8(folder);
+  };
+  app.add_option_function<std::string>("--cache-dir", take, "Where compiled kernels are kept")->type_name("DIR");
+  app.add_flag("--json", arguments.json, "Print results as lines of JSON");
+}
+
+CLI::App& add_model_command(CLI::App& parent, const char* name, const char* help, Arguments& arguments) {
+  using backend::Precision;
+  using backend::Waiting;
+  runtime::LoadOptions& load = arguments.detector.load;
+  CLI::App& app = *parent.add_subcommand(name, help);
+  app.add_option("MODEL", arguments.model, "An ONNX file")->type_name("")->required();
+  app.add_option("--device", load.device, "auto takes the CPU only where no NVIDIA GPU is present")
+      ->type_name("auto|cpu|cuda|cuda:N");
+  add_choice<Precision>(
+      app, "--precision", load.settings.precision,
+      {{"auto", Precision::automatic}, {"fp32", Precision::fp32}, {"fp16", Precision::fp16}, {"bf16", Precision::bf16}},
+      "auto is fp16 on tensor cores and fp32 elsewhere");
+  add_number(app, "--batch", load.batch, 1, 65535, "Images per call");
+  const auto take_shapes = [&](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) take_shape(text, load.shapes);
+  };
+  app.add_option_function<std::vector<std::string>>("--shape", take_shapes, "The shape of a dynamic input")
+      ->type_name("NAME=1x3x640x640")
+      ->allow_extra_args(false);
+  add_number(app, "--threads", load.settings.threads, 0, 1024, "CPU threads (default: the cores that may be used)");
+  add_choice<bool>(app, "--tune", load.settings.tune, {{"on", true}, {"off", false}},
+                   "Time candidate GPU kernels at the first load (default: on)");
+  add_choice<Waiting>(app, "--wait", load.settings.waiting, {{"sleep", Waiting::sleep}, {"spin", Waiting::spin}},
+                      "spin trades a busy core for the last microseconds");
+  app.add_option("--instructions", load.settings.instructions, "An older instruction set, such as avx2 or sm_75")
+      ->type_name("NAME");
+  add_shared_flags(app, arguments);
+  return app;
+}
+
+std::vector<CLI::Option*> add_detector_flags(CLI::App& app, Arguments& arguments) {
+  using vision::ColourOrder;
+  vision::DetectorOptions& detector = arguments.detector;
+  const auto take_family = [&](const std::string& name) { detector.family = vision::family_named(name); };
+  std::vector options = {
+      add_number(app, "--conf", arguments.settings.confidence, 0.0F, 1.0F, "Keep scores above this (default: 0.25)"),
+      add_number(app, "--iou", arguments.settings.iou, 0.0F, 1.0F,
+                 "Drop a box that overlaps a better one by more (default: the family's)"),
+      add_number(app, "--max-det", detector.max_detections, 1, 30000, "Detections per image (default: 300)"),
+      app.add_option("--classes", arguments.classes, "Keep only these classes, by number or label")
+          ->type_name("A,B")
+          ->delimiter(',')
+          ->allow_extra_args(false),
+      app.add_option("--labels", arguments.labels_file, "Class names, one per line")->type_name("FILE"),
+      app.add_option_function<std::string>("--family", take_family, "The model's conventions (default: recognised)")
+          ->type_name("yolov5|yolov8|yolox"),
+      add_choice<ColourOrder>(app, "--channel-order", detector.colour_order,
+                              {{"rgb", ColourOrder::rgb}, {"bgr", ColourOrder::bgr}},
+                              "The colours that the network expects (default: the family's)")};
+  for (CLI::Option* option : options) option->group("Detection");
+  return options;
+}
+
+std::string not_empty(const std::string& text) { return text.empty() ? "the path is empty" : ""; }
+
+CLI::App& add_detect(CLI::App& parent, Arguments& arguments) {
+  CLI::App& app = add_model_command(parent, "detect", "Find objects in images", arguments);
+  app.add_option("SOURCE", arguments.sources, "JPEG or PNG files, or folders of them")->type_name("")->required();
+  add_detector_flags(app, arguments);
+  app.add_option("--save", arguments.save, "Draw the boxes: into a file for one image, or into a folder")
+      ->type_name("PATH")
+      ->group("Detection")
+      ->check(not_empty);
+  return app;
+}
+
+CLI::App& add_bench(CLI::App& parent, Arguments& arguments) {
+  CLI::App& app =
+      add_model_command(parent, "bench", "Time the network alone, or a source's pixels to detections", arguments);
+  CLI::Option* source = app.add_option("SOURCE", arguments.sources, "An image, or a folder to fill the batch from")
+                            ->type_name("")
+                            ->expected(1)
+                            ->allow_extra_args(false);
+  add_number(app, "--seconds", arguments.bench.seconds, 0.001, 86400.0, "How long to time (default: 2)")
+      ->excludes(add_number(app, "--iterations", arguments.bench.iterations, 1, 100'000'000, "How many calls to time"));
+  app.add_flag("--steps", arguments.bench.steps, "Time each kernel too");
+  for (CLI::Option* option : add_detector_flags(app, arguments)) option->needs(source);
+  return app;
+}
+
+CLI::App& add_run(CLI::App& parent, Arguments& arguments) {
+  CLI::App& app = add_model_command(parent, "run", "Run the network on tensors in .npy files", arguments);
+  app.add_option("--input", arguments.inputs, "An input and its values")->type_name("NAME=FILE.npy");
+  app.add_option("--output-dir", arguments.output_folder, "Where 0.npy, 1.npy, ... are written")
+      ->type_name("DIR")
+      ->required()
+      ->check(not_empty);
+  return app;
+}
+
+CLI::App& add_cache(CLI::App& parent, Arguments& arguments) {
+  CLI::App& app = *parent.add_subcommand("cache", "Show or empty the cache of compiled kernels");
+  add_choice<Command>(app, "ACTION", arguments.command,
+                      {{"list", Command::cache_list}, {"clear", Command::cache_clear}}, "")
+      ->required();
+  add_shared_flags(app, arguments);
+  return app;
+}
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(int count, const char* const* words) {
+  Arguments arguments;
+  CLI::App app("Runs ONNX vision models from pixels to results, on an NVIDIA GPU or the CPU.", "foveal");
+  app.set_version_flag("--version", "foveal " FOVEAL_VERSION);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(36);
+  add_detect(app, arguments).callback([&] { arguments.command = Command::detect; });
+  add_bench(app, arguments).callback([&] { arguments.command = Command::bench; });
+  add_run(app, arguments).callback([&] { arguments.command = Command::run; });
+  add_cache(app, arguments);
+
+  const auto command = [&] {
+    return app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
+  };
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    if (command().empty() && count > 1 && words[1][0] != '-') {
+      fail(ErrorKind::usage, "there is no command '{}'; see foveal --help", words[1]);
+    }
+    fail(ErrorKind::usage, "{}; see foveal {}--help", error.what(), command());
+  }
+  if (command().empty()) fail(ErrorKind::usage, "a command is needed\n{}", app.help());
+  return arguments;
+}
+
+}  // namespace foveal::cli

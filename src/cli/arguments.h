@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/bench.h"
+#include "vision/detector.h"
+
+namespace foveal::cli {
+
+enum class Command : uint8_t { detect, bench, run, cache_list, cache_clear };
+
+/// The command line, checked as far as it can be without opening a file. Paths are UTF-8.
+struct Arguments {
+  Command command = Command::detect;
+  bool json = false;
+  std::string model;
+  std::vector<std::string> sources;
+
+  vision::DetectorOptions detector;  ///< its `load` serves every command; its labels are not read yet
+  vision::DetectSettings settings;   ///< without its classes
+  std::string labels_file;
+  std::vector<std::string> classes;  ///< numbers or labels
+  std::string save;
+
+  tools::BenchOptions bench;
+
+  std::vector<std::string> inputs;  ///< NAME=FILE
+  std::string output_folder;
+};
+
+/// Returns nothing where it has printed the help or the version instead. Throws a usage error.
+std::optional<Arguments> parse_arguments(int count, const char* const* words);
+
+}  // namespace foveal::cli

@@ -1,0 +1,62 @@
+#include "cli/commands.h"
+#include "cli/sources.h"
+#include "tools/json.h"
+
+namespace foveal::cli {
+namespace {
+
+tools::BenchReport bench_source(const Arguments& arguments, Console& console) {
+  const auto wanted = static_cast<size_t>(std::max<int64_t>(arguments.detector.load.batch, 1));
+  std::vector<image::Image> images;
+  std::vector<FrameView> frames;
+  for (const Source& source : find_sources(arguments.sources, console)) {
+    if (frames.size() < wanted) frames.push_back(images.emplace_back(source.load()).view());
+  }
+  const auto settings_for = [&](const vision::Detector& detector) { return detect_settings(arguments, detector); };
+  return tools::bench_detector(path_from_utf8(arguments.model), detector_options(arguments), frames, settings_for,
+                               arguments.bench);
+}
+
+std::string for_people(const tools::BenchReport& report, bool with_source) {
+  std::string text = fmt::format("{} on {} ({}), {}, batch {}, {} steps: {}", report.model, report.device,
+                                 report.description, tools::name_of(report.precision), report.batch, report.step_count,
+                                 with_source ? "pixels to detections" : "the network alone");
+  const auto row = [&](std::string_view name, double value, const std::string& rest) {
+    text += fmt::format("\n  {:<14}{:>10.3f} {}", name, value, rest);
+  };
+  row("load", report.load_ms, fmt::format("ms, {:.1f} of them to open the device", report.device_open_ms));
+  row("first call", report.first_ms, "ms");
+  row("median", report.p50_ms, fmt::format("ms of {} calls", report.iterations));
+  row("p99", report.p99_ms, "ms");
+  if (report.gpu_p50_ms) row("GPU median", *report.gpu_p50_ms, "ms, with the data on the device");
+  row("CPU time", report.cpu_ms, "ms per call");
+  row("throughput", report.per_second, "images per second");
+  row("idle", report.idle_cpu_percent, fmt::format("% of a core; the next call took {:.3f} ms", report.after_idle_ms));
+  if (report.gpu_p50_ms) {
+    const backend::Transfers& copies = report.transfers;
+    text += fmt::format("\n  per call: {} up ({} bytes), {} down ({} bytes)", copies.uploads, copies.uploaded_bytes,
+                        copies.downloads, copies.downloaded_bytes);
+  }
+  size_t width = 0;
+  for (const tools::StepTime& step : report.steps) width = std::max(width, step.kernel.size());
+  if (!report.steps.empty()) text += fmt::format("\n\n{:>6} {:>9}  {:<{}}  node", "step", "us", "kernel", width);
+  for (size_t i = 0; i < report.steps.size(); ++i) {
+    const tools::StepTime& step = report.steps[i];
+    const std::string time = step.microseconds ? fmt::format("{:.1f}", *step.microseconds) : "-";
+    text += fmt::format("\n{:>6} {:>9}  {:<{}}  {}", i, time, step.kernel, width, step.node);
+  }
+  return text;
+}
+
+}  // namespace
+
+void bench(const Arguments& arguments, Console& console) {
+  const bool with_source = !arguments.sources.empty();
+  const tools::BenchReport report =
+      with_source ? bench_source(arguments, console)
+                  : tools::bench_network(path_from_utf8(arguments.model), arguments.detector.load, arguments.bench);
+  if (arguments.json) return console.result(tools::bench_json(report));
+  console.result_for_people(for_people(report, with_source));
+}
+
+}  // namespace foveal::cli

@@ -1,0 +1,34 @@
+#include "base/disk_cache.h"
+#include "cli/commands.h"
+#include "tools/json.h"
+
+namespace foveal::cli {
+namespace {
+
+std::string describe(const DiskCache::Usage& usage) {
+  return fmt::format("{} {}, {:.1f} MiB", usage.entries, usage.entries == 1 ? "entry" : "entries",
+                     static_cast<double>(usage.bytes) / (1 << 20));
+}
+
+}  // namespace
+
+void list_cache(const Arguments& arguments, Console& console) {
+  const DiskCache cache(arguments.detector.load.settings.cache_folder);
+  if (arguments.json) return console.result(tools::cache_json(cache));
+  console.result_for_people(fmt::format("{}: {} of at most {}", to_utf8(cache.folder()), describe(cache.usage()),
+                                        DiskCache::kDefaultLimit >> 20));
+}
+
+void clear_cache(const Arguments& arguments, Console& console) {
+  const DiskCache cache(arguments.detector.load.settings.cache_folder);
+  const DiskCache::Usage before = cache.usage();
+  cache.clear();
+  if (const DiskCache::Usage left = cache.usage(); left.entries > 0) {
+    fail(ErrorKind::source, "{} still holds {}: it is read-only, or a load is filling it", to_utf8(cache.folder()),
+         describe(left));
+  }
+  if (arguments.json) return console.result(tools::cache_json(cache));
+  console.result_for_people(fmt::format("{}: removed {}", to_utf8(cache.folder()), describe(before)));
+}
+
+}  // namespace foveal::cli

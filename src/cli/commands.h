@@ -1,0 +1,21 @@
+#pragma once
+
+#include "cli/arguments.h"
+#include "cli/console.h"
+
+// A command throws what stops it altogether.
+namespace foveal::cli {
+
+/// Returns whether every source succeeded.
+bool detect(const Arguments& arguments, Console& console);
+void bench(const Arguments& arguments, Console& console);
+void run(const Arguments& arguments, Console& console);
+void list_cache(const Arguments& arguments, Console& console);
+void clear_cache(const Arguments& arguments, Console& console);
+
+/// With the labels that --labels names.
+vision::DetectorOptions detector_options(const Arguments& arguments);
+/// With the classes that --classes names.
+vision::DetectSettings detect_settings(const Arguments& arguments, const vision::Detector& detector);
+
+}  // namespace foveal::cli

@@ -1,0 +1,128 @@
+#include "cli/sources.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/files.h"
+
+namespace foveal::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A camera's address may hold a password, which must reach no log.
+std::string without_credentials(const std::string& url) {
+  const size_t host = url.find("://") + 3;
+  const size_t at = url.rfind('@');
+  const std::string rest = url.substr(at != std::string::npos && at >= host ? at + 1 : host);
+  return url.substr(0, host) + rest.substr(0, rest.find('?'));
+}
+
+void add_folder(const std::string& name, std::vector<Source>& sources, Console& console) {
+  std::set<std::string> images;
+  int others = 0;
+  std::error_code error;
+  for (fs::directory_iterator entry(path_from_utf8(name), error), end; !error && entry != end; entry.increment(error)) {
+    if (to_utf8(entry->path().filename()).starts_with('.')) continue;
+    std::error_code ignored;
+    if (image::has_image_extension(entry->path()) && !entry->is_directory(ignored)) {
+      images.insert(to_utf8(entry->path()));
+    } else {
+      ++others;
+    }
+  }
+  if (error) return sources.push_back({name, fmt::format("cannot read {}: {}", name, error.message())});
+  if (images.empty())
+    return sources.push_back({name, name + ": the folder has no .jpg, .jpeg or .png files of its own"});
+  if (others > 0)
+    console.notice(fmt::format("{}: left out {} besides its .jpg, .jpeg and .png files", name,
+                               others == 1 ? "1 entry" : fmt::format("{} entries", others)));
+  for (const std::string& image : images) sources.push_back({image, ""});
+}
+
+/// Each keeps its file name, unless an earlier source has taken that.
+std::vector<fs::path> paths_in_folder(std::span<const Source> sources, const fs::path& folder) {
+  std::vector<fs::path> paths;
+  std::set<fs::path> taken;
+  for (const Source& source : sources) {
+    fs::path own = path_from_utf8(source.name).filename();
+    if (!image::has_image_extension(own)) own += ".jpg";
+    fs::path name = own;
+    for (int copy = 2; !taken.insert(name).second; ++copy) {
+      name = path_from_utf8(fmt::format("{}-{}{}", to_utf8(own.stem()), copy, to_utf8(own.extension())));
+    }
+    paths.push_back(folder / name);
+  }
+  return paths;
+}
+
+}  // namespace
+
+image::Image Source::load() const {
+  if (!error.empty()) throw Error(ErrorKind::source, error);
+  return image::load(path_from_utf8(name));
+}
+
+std::vector<Source> find_sources(std::span<const std::string> names, Console& console) {
+  std::vector<Source> sources;
+  for (const std::string& name : names) {
+    std::error_code ignored;
+    const fs::file_status status = fs::status(path_from_utf8(name), ignored);
+    if (fs::is_directory(status)) {
+      add_folder(name, sources, console);
+    } else if (!fs::exists(status) && name.find("://") != std::string::npos) {
+      const std::string url = without_credentials(name);
+      sources.push_back({url, url + ": URLs are not supported; give a JPEG or PNG file"});
+    } else {
+      sources.push_back({name, ""});
+    }
+  }
+  return sources;
+}
+
+std::vector<fs::path> save_paths(std::span<const Source> sources, const fs::path& target) {
+  std::error_code ignored;
+  std::vector<fs::path> paths = {target};
+  if (fs::is_directory(target, ignored) || !target.has_extension()) {
+    paths = paths_in_folder(sources, target);
+  } else if (sources.size() > 1) {
+    fail(ErrorKind::usage, "--save needs a folder for {} images; end '{}' with / if it is one", sources.size(),
+         to_utf8(target));
+  } else if (!image::has_image_extension(target)) {
+    fail(ErrorKind::usage, "--save takes a .jpg, .jpeg or .png file or a folder; end '{}' with / if it is a folder",
+         to_utf8(target));
+  }
+  std::vector<fs::path> inputs;
+  for (const Source& source : sources) inputs.push_back(path_from_utf8(source.name));
+  refuse_overwriting(inputs, paths);
+  return paths;
+}
+
+void refuse_overwriting(std::span<const fs::path> inputs, std::span<const fs::path> outputs) {
+  // Only files of one size and time can be the same, which spares comparing every pair.
+  std::error_code ignored;
+  const auto stamp = [&](const fs::path& path) {
+    return std::pair(fs::file_size(path, ignored), fs::last_write_time(path, ignored));
+  };
+  std::multimap<std::pair<uintmax_t, fs::file_time_type>, const fs::path*> stamped;
+  for (const fs::path& input : inputs) stamped.emplace(stamp(input), &input);
+  for (const fs::path& given : outputs) {
+    // `new/../photo.jpg` leads nowhere now, but will once its folder is made.
+    const fs::path output = fs::weakly_canonical(given, ignored);
+    if (!fs::exists(output, ignored)) continue;
+    for (auto [input, end] = stamped.equal_range(stamp(output)); input != end; ++input) {
+      if (!fs::equivalent(*input->second, output, ignored)) continue;
+      fail(ErrorKind::usage, "writing {} would overwrite the input {}; choose another place", to_utf8(given),
+           to_utf8(*input->second));
+    }
+  }
+}
+
+void make_folder(const fs::path& folder) {
+  std::error_code error;
+  if (!folder.empty()) fs::create_directories(folder, error);
+  if (error) fail(ErrorKind::source, "cannot make the folder {}: {}", to_utf8(folder), error.message());
+}
+
+}  // namespace foveal::cli

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "vision/detector.h"
+
+namespace foveal::tools {
+
+struct BenchOptions {
+  int64_t iterations = 0;  ///< calls in each timed loop; 0 leaves it to `seconds`
+  double seconds = 2;
+  bool steps = false;  ///< whether to time each step too
+};
+
+struct StepTime {
+  std::string kernel;
+  std::string node;  ///< the first of the model's nodes that it covers; empty for foveal's own work
+  std::optional<double> microseconds;
+};
+
+/// docs/cli.md defines each figure.
+struct BenchReport {
+  std::string model;
+  std::string device;
+  std::string description;
+  backend::Precision precision = backend::Precision::fp32;
+  int64_t batch = 1;
+  double load_ms = 0;
+  double device_open_ms = 0;
+  double first_ms = 0;
+  int64_t iterations = 0;
+  double p50_ms = 0;
+  double p99_ms = 0;
+  double cpu_ms = 0;
+  double per_second = 0;
+  std::optional<double> gpu_p50_ms;
+  double idle_cpu_percent = 0;
+  double after_idle_ms = 0;
+  backend::Transfers transfers;  ///< of one call
+  size_t step_count = 0;
+  std::vector<StepTime> steps;  ///< where they were asked for
+};
+
+/// Loads a model and times its network alone, on seeded random input in the device's own memory.
+BenchReport bench_network(const std::filesystem::path& path, const runtime::LoadOptions& load,
+                          const BenchOptions& options);
+
+/// Loads a detector and times it from pixels on the host to detections. `frames` repeat to fill a batch.
+BenchReport bench_detector(const std::filesystem::path& path, const vision::DetectorOptions& load,
+                           std::span<const FrameView> frames,
+                           const std::function<vision::DetectSettings(const vision::Detector&)>& settings_for,
+                           const BenchOptions& options);
+
+std::string_view name_of(backend::Precision precision);
+
+}  // namespace foveal::tools

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/disk_cache.h"
+#include "tools/bench.h"
+
+// Every JSON document that foveal publishes, each as one line. Fields may be added, but never renamed or removed.
+// Bytes of a name that are not UTF-8 become U+FFFD.
+namespace foveal::tools {
+
+std::string detections_json(std::string_view source, const FrameView& frame, std::string_view device,
+                            const vision::FrameResult& result);
+std::string failure_json(std::string_view source, std::string_view error);
+std::string bench_json(const BenchReport& report);
+std::string outputs_json(std::string_view device, std::span<const TensorInfo> outputs,
+                         std::span<const std::filesystem::path> files);
+std::string cache_json(const DiskCache& cache);
+
+}  // namespace foveal::tools
