@@ -1,0 +1,6 @@
+// foveal for C++17 and later: a header-only wrapper of the C API. docs/library.md is its guide.
+#pragma once
+
+#include "foveal/detector.hpp"
+#include "foveal/image.hpp"
+#include "foveal/model.hpp"

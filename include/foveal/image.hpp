@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <utility>
+
+#include "foveal/common.hpp"
+
+namespace foveal {
+inline namespace v1 {
+
+/// Interleaved 8-bit samples. Alpha is ignored.
+enum class PixelFormat : int32_t { rgb, bgr, rgba, bgra, grey };
+
+/// An upright picture in memory that it does not own.
+struct FrameView {
+  const void* data = nullptr;
+  int width = 0;
+  int height = 0;
+  PixelFormat format = PixelFormat::rgb;
+  int64_t pitch = 0;  ///< bytes from one row to the next; 0 where there is no gap
+  Memory memory = Memory::host;
+  void* ready = nullptr;  ///< for a device frame: a cudaEvent_t or CUevent that the GPU waits for, or null
+
+  static FrameView on_host(const void* data, int width, int height, PixelFormat format, int64_t pitch = 0) {
+    return {data, width, height, format, pitch, Memory::host, nullptr};
+  }
+  static FrameView on_device(const void* data, int width, int height, PixelFormat format, int64_t pitch = 0,
+                             void* ready = nullptr) {
+    return {data, width, height, format, pitch, Memory::device, ready};
+  }
+};
+
+struct Detection {
+  int class_id = 0;
+  std::string label;
+  float score = 0;
+  std::array<float, 4> box = {};  ///< x1, y1, x2, y2 in the frame's pixels
+};
+
+/// A decoded JPEG or PNG, turned upright.
+class Image {
+ public:
+  static Image load(const std::filesystem::path& path) {
+    return Image(detail::make(foveal_image_destroy, foveal_image_load, detail::utf8(path).c_str()));
+  }
+  static Image from_bytes(const void* bytes, size_t size) {
+    return Image(detail::make(foveal_image_destroy, foveal_image_load_bytes, bytes, size));
+  }
+
+  int width() const { return view().width; }
+  int height() const { return view().height; }
+  /// Valid as long as the image.
+  FrameView view() const {
+    foveal_frame raw = FOVEAL_FRAME_INIT;
+    detail::check(foveal_image_frame(handle_.get(), &raw));
+    return {raw.data,   raw.width,
+            raw.height, static_cast<PixelFormat>(raw.format),
+            raw.pitch,  static_cast<Memory>(raw.memory),
+            raw.ready};
+  }
+
+  /// Draws boxes with their labels and scores.
+  void draw(const std::vector<Detection>& detections) {
+    std::vector<foveal_detection> raw;
+    for (const Detection& found : detections) {
+      const auto& box = found.box;
+      raw.push_back({found.class_id, found.score, {box[0], box[1], box[2], box[3]}, found.label.c_str()});
+    }
+    detail::check(foveal_image_draw(handle_.get(), raw.data(), raw.size()));
+  }
+
+  /// The name ends in .jpg, .jpeg or .png.
+  void save(const std::filesystem::path& path) const {
+    detail::check(foveal_image_save(handle_.get(), detail::utf8(path).c_str()));
+  }
+
+ private:
+  explicit Image(detail::Owned<foveal_image> handle) : handle_(std::move(handle)) {}
+
+  detail::Owned<foveal_image> handle_;
+};
+
+}  // namespace v1
+}  // namespace foveal

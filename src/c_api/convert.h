@@ -1,0 +1,19 @@
+#pragma once
+
+#include "c_api/boundary.h"
+#include "vision/detector.h"
+
+// The C API's structs, checked and turned into the engine's. Null options give the defaults.
+namespace foveal::c_api {
+
+TensorView to_view(const foveal_tensor* tensor);
+importer::Shapes to_shapes(const foveal_input_shape* shapes, size_t count);
+runtime::LoadOptions to_load_options(const foveal_load_options* options);
+vision::DetectorOptions to_detector_options(const foveal_load_options* load, const foveal_detector_options* options);
+vision::DetectSettings to_settings(const foveal_detect_options* options);
+std::vector<FrameView> to_frames(const foveal_frame* frames, size_t count);
+
+/// Points into `info`.
+foveal_tensor_info to_c(const TensorInfo& info);
+
+}  // namespace foveal::c_api

@@ -1,0 +1,131 @@
+#include "c_api/convert.h"
+
+using namespace foveal;
+using namespace foveal::c_api;
+
+namespace {
+
+/// A copy that results share, so that keeping them does not keep the model on its device.
+using Labels = std::shared_ptr<const std::vector<std::string>>;
+
+std::vector<const char*> pointers_to(const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers;
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  return pointers;
+}
+
+}  // namespace
+
+struct foveal_detector {
+  vision::Detector detector;
+  std::string device = detector.model().backend().device();
+  std::string family = std::string(name_of(detector.family()));
+  Labels labels = std::make_shared<const std::vector<std::string>>(detector.labels());
+  std::vector<const char*> label_pointers = pointers_to(*labels);
+};
+
+struct foveal_detector_context {
+  Labels labels;
+  vision::DetectorContext context;
+};
+
+struct foveal_results {
+  struct Frame {
+    std::vector<foveal_detection> detections;
+    bool truncated = false;
+  };
+
+  foveal_results(Labels names, std::span<const vision::FrameResult> results) : labels(std::move(names)) {
+    for (const vision::FrameResult& result : results) {
+      Frame& frame = frames.emplace_back(Frame{.truncated = result.truncated});
+      for (const vision::Detection& found : result.detections) {
+        const auto [x1, y1, x2, y2] = found.box;
+        const char* label = labels->at(static_cast<size_t>(found.class_id)).c_str();
+        frame.detections.push_back({found.class_id, found.score, {x1, y1, x2, y2}, label});
+      }
+    }
+  }
+
+  Labels labels;
+  std::vector<Frame> frames;
+};
+
+void foveal_results_destroy(foveal_results* results) { delete results; }
+
+size_t foveal_results_frame_count(const foveal_results* results) { return results->frames.size(); }
+
+const foveal_detection* foveal_results_detections(const foveal_results* results, size_t frame, size_t* count) {
+  if (frame >= results->frames.size()) return give_array(std::span<const foveal_detection>(), count);
+  return give_array(results->frames[frame].detections, count);
+}
+
+int32_t foveal_results_truncated(const foveal_results* results, size_t frame) {
+  return frame < results->frames.size() && results->frames[frame].truncated ? 1 : 0;
+}
+
+foveal_status foveal_detector_load(const char* path, const foveal_load_options* load,
+                                   const foveal_detector_options* options, foveal_detector** detector) {
+  return create(detector, [&] {
+    return new foveal_detector{
+        vision::Detector(path_from_utf8(required_text(path, "path")), to_detector_options(load, options))};
+  });
+}
+
+foveal_status foveal_detector_load_bytes(const void* bytes, size_t size, const foveal_load_options* load,
+                                         const foveal_detector_options* options, foveal_detector** detector) {
+  return create(detector, [&] {
+    const auto file = importer::ModelFile::parse(byte_array(bytes, size));
+    return new foveal_detector{vision::Detector(file, to_detector_options(load, options))};
+  });
+}
+
+void foveal_detector_destroy(foveal_detector* detector) { delete detector; }
+
+const char* foveal_detector_device(const foveal_detector* detector) { return detector->device.c_str(); }
+
+foveal_precision foveal_detector_precision(const foveal_detector* detector) {
+  return static_cast<foveal_precision>(detector->detector.model().backend().precision());
+}
+
+const char* foveal_detector_family(const foveal_detector* detector) { return detector->family.c_str(); }
+
+int32_t foveal_detector_batch(const foveal_detector* detector) { return detector->detector.batch(); }
+
+const char* const* foveal_detector_labels(const foveal_detector* detector, size_t* count) {
+  return give_array(detector->label_pointers, count);
+}
+
+foveal_status foveal_detector_detect(const foveal_detector* detector, const foveal_frame* frames, size_t count,
+                                     const foveal_detect_options* options, foveal_results** results) {
+  return create(results, [&] {
+    const auto found = required(detector, "detector").detector.detect(to_frames(frames, count), to_settings(options));
+    return new foveal_results(detector->labels, found);
+  });
+}
+
+foveal_status foveal_detector_context_create(const foveal_detector* detector, foveal_detector_context** context) {
+  return create(context, [&] {
+    return new foveal_detector_context{required(detector, "detector").labels,
+                                       vision::DetectorContext(detector->detector)};
+  });
+}
+
+void foveal_detector_context_destroy(foveal_detector_context* context) { delete context; }
+
+foveal_status foveal_detector_context_enqueue(foveal_detector_context* context, const foveal_frame* frames,
+                                              size_t count, const foveal_detect_options* options) {
+  return guarded([&] { required(context, "context").context.enqueue(to_frames(frames, count), to_settings(options)); });
+}
+
+foveal_status foveal_detector_context_enqueue_on(foveal_detector_context* context, const foveal_frame* frames,
+                                                 size_t count, const foveal_detect_options* options, void* stream) {
+  return guarded(
+      [&] { required(context, "context").context.enqueue(to_frames(frames, count), to_settings(options), stream); });
+}
+
+foveal_status foveal_detector_context_wait(foveal_detector_context* context, foveal_results** results) {
+  return create(results, [&] {
+    const auto found = required(context, "context").context.wait();
+    return new foveal_results(context->labels, found);
+  });
+}

@@ -1,0 +1,51 @@
+#include <vector>
+
+#include "base/files.h"
+#include "c_api/boundary.h"
+#include "image/draw.h"
+
+using namespace foveal;
+using namespace foveal::c_api;
+
+struct foveal_image {
+  image::Image pixels;
+};
+
+foveal_status foveal_image_load(const char* path, foveal_image** image) {
+  return create(image, [&] { return new foveal_image{image::load(path_from_utf8(required_text(path, "path")))}; });
+}
+
+foveal_status foveal_image_load_bytes(const void* bytes, size_t size, foveal_image** image) {
+  return create(image, [&] { return new foveal_image{image::decode(byte_array(bytes, size), "image")}; });
+}
+
+void foveal_image_destroy(foveal_image* image) { delete image; }
+
+foveal_status foveal_image_frame(const foveal_image* image, foveal_frame* frame) {
+  return guarded([&] {
+    const FrameView view = required(image, "image").pixels.view();
+    const size_t size = sized(frame, "foveal_frame").struct_size;
+    *frame = {size,
+              view.data,
+              view.width,
+              view.height,
+              view.pitch,
+              static_cast<foveal_pixel_format>(view.format),
+              static_cast<foveal_memory>(view.memory),
+              view.ready};
+  });
+}
+
+foveal_status foveal_image_draw(foveal_image* image, const foveal_detection* detections, size_t count) {
+  return guarded([&] {
+    std::vector<image::LabelledBox> boxes;
+    for (const foveal_detection& found : array(detections, count, "detections")) {
+      boxes.push_back({std::to_array(found.box), found.class_id, optional_text(found.label), found.score});
+    }
+    image::draw_boxes(required(image, "image").pixels, boxes);
+  });
+}
+
+foveal_status foveal_image_save(const foveal_image* image, const char* path) {
+  return guarded([&] { image::save(required(image, "image").pixels, path_from_utf8(required_text(path, "path"))); });
+}
