@@ -1,0 +1,85 @@
+#include <gtest/gtest.h>
+
+#include <thread>
+
+#include "colours.h"
+
+extern "C" foveal_status detect_in_c(const char* model, size_t size, const uint8_t* rgb, foveal_results** results);
+
+namespace foveal::test {
+namespace {
+
+// Programs that are already built depend on these.
+static_assert(sizeof(void*) != 8 ||
+              (sizeof(foveal_tensor) == 40 && sizeof(foveal_frame) == 48 && sizeof(foveal_load_options) == 80 &&
+               sizeof(foveal_detector_options) == 40 && sizeof(foveal_detect_options) == 40 &&
+               sizeof(foveal_detection) == 32 && sizeof(foveal_tensor_info) == 32 && sizeof(foveal_input_shape) == 24));
+
+TEST(CApi, ResultsOutliveTheirDetector) {
+  foveal_results* results = nullptr;
+  ASSERT_EQ(detect_in_c(colour_model().data(), colour_model().size(), painted(2, 1).data(), &results), FOVEAL_OK)
+      << foveal_last_error();
+  size_t count = 0;
+  const foveal_detection* found = foveal_results_detections(results, 0, &count);
+  ASSERT_EQ(count, 1U);
+  EXPECT_STREQ(found->label, "green");
+  EXPECT_EQ(std::vector(found->box, found->box + 4), (std::vector<float>{16, 0, 24, 8}));
+  EXPECT_EQ(foveal_results_detections(results, 1, &count), nullptr);
+  EXPECT_EQ(count, 0U);
+  foveal_results_destroy(results);
+}
+
+TEST(CApi, TakesLongerStructsUntilTheyUseTheirNewFields) {
+  struct NewerFrame {
+    foveal_frame known;
+    int64_t added;
+  };
+  const Detector detector = Detector::from_bytes(colour_model().data(), colour_model().size(), {.device = "cpu"});
+  const std::vector<uint8_t> red = painted(0, 0);
+  const std::vector<uint8_t> blue = painted(0, 2);
+  std::array<NewerFrame, 2> frames = {
+      {{{sizeof(NewerFrame), red.data(), kSide, kSide}, 0}, {{sizeof(NewerFrame), blue.data(), kSide, kSide}, 0}}};
+  foveal_results* results = nullptr;
+  const auto detect = [&] { return foveal_detector_detect(detector.handle(), &frames[0].known, 2, nullptr, &results); };
+  ASSERT_EQ(detect(), FOVEAL_OK);
+  EXPECT_STREQ(foveal_results_detections(results, 1, nullptr)->label, "blue");
+  foveal_results_destroy(results);
+
+  frames[1].added = 1;
+  EXPECT_EQ(detect(), FOVEAL_ERROR_USAGE);
+  EXPECT_EQ(results, nullptr);
+  frames[1].added = 0;
+  frames[1].known.format = 99;
+  EXPECT_EQ(detect(), FOVEAL_ERROR_USAGE);
+  frames[0].known.struct_size = 0;
+  EXPECT_EQ(detect(), FOVEAL_ERROR_USAGE);
+  EXPECT_NE(std::string(foveal_last_error()).find("_INIT"), std::string::npos);
+}
+
+TEST(CApi, RefusesNull) {
+  foveal_model* model = nullptr;
+  foveal_context* context = nullptr;
+  foveal_results* results = nullptr;
+  for (const foveal_status status :
+       {foveal_model_load(nullptr, nullptr, &model), foveal_model_load("model.onnx", nullptr, nullptr),
+        foveal_model_load_bytes(nullptr, 9, nullptr, &model), foveal_context_create(nullptr, &context),
+        foveal_context_enqueue(nullptr), foveal_detector_detect(nullptr, nullptr, 1, nullptr, &results),
+        foveal_detector_context_wait(nullptr, &results), foveal_image_save(nullptr, "a.png")}) {
+    EXPECT_EQ(status, FOVEAL_ERROR_USAGE);
+  }
+  foveal_model_destroy(model);
+  foveal_context_destroy(context);
+}
+
+TEST(CApi, EachThreadHasItsOwnError) {
+  foveal_image* image = nullptr;
+  EXPECT_EQ(foveal_image_load("mine.png", &image), FOVEAL_ERROR_SOURCE);
+  std::thread([&] {
+    EXPECT_STREQ(foveal_last_error(), "");
+    foveal_image_load("other.png", &image);
+  }).join();
+  EXPECT_NE(std::string(foveal_last_error()).find("mine.png"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace foveal::test

@@ -1,0 +1,128 @@
+import os
+from pathlib import Path
+
+import cv2
+import pytest
+
+RED = (1, 2, (255, 0, 0))
+GREEN = (5, 0, (0, 200, 0))
+BLUE = (7, 7, (0, 0, 100))
+DETECT = "detect", "colours.onnx"
+
+
+def labels(result):
+    return [found["label"] for found in result["detections"]]
+
+
+def test_json_has_the_documented_fields(foveal, picture):
+    green = pytest.approx(200 / 255, abs=5e-6)
+    assert foveal.json(*DETECT, picture("a.png", GREEN, RED)) == [
+        {
+            "source": "a.png",
+            "width": 128,
+            "height": 128,
+            "device": "cpu",
+            "detections": [
+                {"class_id": 0, "label": "red", "score": 1, "box": [16, 32, 32, 48]},
+                {"class_id": 1, "label": "green", "score": green, "box": [80, 0, 96, 16]},
+            ],
+        }
+    ]
+
+
+def test_people_get_a_table(foveal, picture):
+    done = foveal(*DETECT, picture("a.png", RED), picture("b.png"), "--device", "cpu")
+    assert done.stdout.splitlines() == [
+        "a.png (128x128, on cpu): 1 object",
+        "  red  1.00  (16, 32) to (32, 48)",
+        "b.png (128x128, on cpu): 0 objects",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("", ["red", "green", "blue"]),
+        ("--conf 0.5", ["red", "green"]),
+        ("--classes 2,green", ["green", "blue"]),
+        ("--classes red --classes 2", ["red", "blue"]),
+        ("--classes blue --max-det 1", ["blue"]),
+        ("--channel-order bgr", ["blue", "green", "red"]),
+        ("--family yolov8 --iou 0 --threads 1 --tune off --wait spin --precision fp32", ["red", "green", "blue"]),
+        ("--shape images=2x3x64x64", ["red", "green", "blue"]),
+    ],
+)
+def test_flags(foveal, picture, flags, expected):
+    [result] = foveal.json("detect", *flags.split(), "colours.onnx", picture("a.png", RED, GREEN, BLUE))
+    assert labels(result) == expected
+    assert "truncated" not in result
+
+
+def test_a_limit_that_bites_is_flagged(foveal, picture):
+    [result] = foveal.json(*DETECT, picture("a.png", RED, GREEN), "--max-det", "1")
+    assert (labels(result), result["truncated"]) == (["red"], True)
+
+
+@pytest.mark.parametrize("batch", ["1", "3", "16"])
+def test_a_bad_source_fails_alone_and_order_is_kept(foveal, picture, batch):
+    names = [picture(f"photos/{column}.PNG", (column, 0, (255, 0, 0))) for column in range(7)]
+    Path(names[3]).write_bytes(Path(names[3]).read_bytes()[:80])
+    picture("photos/.hidden.png")
+    picture("photos/below/deep.png")
+    Path("empty").mkdir()
+    results = foveal.json(*DETECT, "absent.jpg", "photos", "empty", names[0], "--batch", batch, status=1)
+    assert [result["source"] for result in results] == ["absent.jpg", *names, "empty", names[0]]
+    lefts = [result["detections"][0]["box"][0] if "error" not in result else None for result in results]
+    assert lefts == [None, 0, 16, 32, None, 64, 80, 96, None, 0]
+    assert all(
+        set(each) == {"source", "error"} and each["source"] in each["error"] for each in results if "error" in each
+    )
+
+
+def test_any_name_and_label_give_valid_json_and_a_safe_terminal(foveal, picture):
+    label = '고양이, "cat" \\ \x1b[2J.'
+    Path("labels.txt").write_bytes(f"\ufeff{label}\r\nb\r\nc\r\n".encode())
+    names = [picture('사진 é/"a"\n\\.png', RED), picture(os.fsdecode(b"\xff.png"), RED)]
+    results = foveal.json(*DETECT, *names, "--labels", "labels.txt")
+    assert [(result["source"], labels(result)) for result in results] == [(names[0], [label]), ("\ufffd.png", [label])]
+    assert "\x1b" not in foveal(*DETECT, *names, "--labels", "labels.txt", "--device", "cpu").stdout
+
+
+def test_a_password_in_a_url_is_not_repeated(foveal):
+    done = foveal(*DETECT, "rtsp://user:s3@/cret@camera.invalid/1?key=cret", "--json", "--device", "cpu", status=1)
+    assert "camera.invalid" in done.stdout
+    assert "cret" not in done.stdout + done.stderr
+
+
+def test_save_one_picture(foveal, picture):
+    foveal.json(*DETECT, picture("a.png", RED), "--save", "new/out.png")
+    changed = (cv2.imread("new/out.png") != cv2.imread("a.png")).any(axis=2)
+    assert changed[47, 16:32].all()
+    assert not changed[48:].any()
+
+
+def test_save_gives_each_source_its_own_file(foveal, picture):
+    names = picture("a/x.jpg"), picture("b/x.jpg"), picture("x-2.jpg"), picture("bare")
+    foveal.json(*DETECT, *names, "absent.png", "--save", "out", status=1)
+    assert sorted(os.listdir("out")) == ["bare.jpg", "x-2-2.jpg", "x-2.jpg", "x.jpg"]
+    assert all(cv2.imread(str(path)).shape == (128, 128, 3) for path in Path("out").iterdir())
+
+
+@pytest.mark.parametrize("target", ["photos/a.png", "photos", "link", "new/../photos/", "out.bmp", ""])
+def test_save_refuses_before_it_harms(foveal, picture, target):
+    source = Path(picture("photos/a.png", RED))
+    before = source.read_bytes()
+    Path("link").symlink_to("photos")
+    assert foveal.json(*DETECT, source, "--save", target, status=2) == []
+    assert source.read_bytes() == before
+
+
+def test_a_failed_save_keeps_the_result(foveal, picture):
+    Path("out/a.png").mkdir(parents=True)
+    [result] = foveal.json(*DETECT, picture("a.png", RED), "--save", "out", status=1)
+    assert labels(result) == ["red"]
+
+
+def test_a_full_disk_is_a_failure(foveal, picture):
+    with open("/dev/full", "w") as full:
+        assert "cannot write" in foveal(*DETECT, picture("a.png"), "--device", "cpu", status=1, stdout=full).stderr

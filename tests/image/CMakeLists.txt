@@ -1,0 +1,1 @@
+foveal_test(image foveal_image)
