@@ -9,26 +9,6 @@ using ir::Expr;
 using ir::Index;
 using ir::ValueId;
 
-/// Returns the back maps.
-ValueId feed_network(ir::Builder& builder, const Conventions& conventions, bool bgr) {
-  ir::Graph& graph = builder.graph();
-  const ValueId input = graph.inputs.front().value;
-  ir::Resample resample{.fit = conventions.fit, .bgr = bgr};
-  if (is_real(graph[input].dtype)) {
-    graph[input].dtype = DType::f32;  // FP16 at the file's ports binds no one once they are inside the graph
-    resample.deviation.fill(conventions.pixel_divisor);
-    return builder.feed_from_frames(input, resample);
-  }
-
-  // A network that takes bytes scales them itself.
-  const Shape shape = builder.shape(input);
-  graph.inputs.clear();
-  const ValueId pixels = builder.input("pixels", DType::f32, shape);
-  const Expr bytes = ir::apply(ir::Fn::to_integer, {builder.load(pixels, ir::indices(shape))});
-  graph.ops.insert(graph.ops.begin(), {ir::Map{min(max(bytes, ir::integer(0)), ir::integer(UINT8_MAX))}, {input}});
-  return builder.feed_from_frames(pixels, resample);
-}
-
 /// [anchors, 3]: each anchor's column, row and stride.
 Tensor grid_of(const Head& head, const Shape& input) {
   std::vector<float> cells;
@@ -46,13 +26,18 @@ Tensor grid_of(const Head& head, const Shape& input) {
 
 void add_detection(ir::Graph& graph, const Head& head, bool bgr, int64_t capacity) {
   const Conventions& conventions = conventions_of(head.family);
-  const Shape input = graph[graph.inputs.front().value].shape;
+  const ValueId image = graph.inputs.front().value;
+  const Shape input = graph[image].shape;
   const ValueId rows = graph.outputs.front().value;
+  // An FP16 file's output would round boxes to half a pixel.
   if (!graph[rows].constant) graph[rows].dtype = DType::f32;
   graph.outputs.clear();
 
   ir::Builder builder(graph);
-  const ValueId back_maps = feed_network(builder, conventions, bgr);
+  ir::Resample resample{.fit = conventions.fit, .bgr = bgr};
+  // A network that takes bytes scales them itself.
+  if (is_real(graph[image].dtype)) resample.deviation.fill(conventions.pixel_divisor);
+  const ValueId back_maps = builder.feed_from_frames(image, resample);
   const auto field = [&](const Index& at, const Expr& place) {
     return builder.load(rows, conventions.anchors_last ? Index{at[0], place, at[1]} : Index{at[0], at[1], place});
   };

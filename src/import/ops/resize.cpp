@@ -29,8 +29,11 @@ float source_of(int64_t output, const Stretch& stretch, const std::string& trans
   if (transform == "pytorch_half_pixel") return to > 1 ? centred : 0;
   if (transform == "half_pixel_symmetric") return centred + from / 2 * (1 - to / (stretch.scale * from));
   if (transform == "tf_half_pixel_for_nn") return (x + 0.5F) / stretch.scale;
-  if (transform == "align_corners") return to > 1 ? x * (from - 1) / (to - 1) : 0;
-  refuse("the coordinate transformation '{}' is not supported", transform);
+  if (transform != "align_corners") refuse("the coordinate transformation '{}' is not supported", transform);
+  // The specification and ONNX Runtime disagree on where the far corner of a fractional size is.
+  if (std::abs(from * stretch.scale - to) > to * 1e-6F)
+    refuse("align_corners needs a whole size; export it with sizes");
+  return to > 1 ? x * (from - 1) / (to - 1) : 0;
 }
 
 float rounded(float position, const std::string& rounding) {

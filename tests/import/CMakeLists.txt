@@ -1,0 +1,4 @@
+add_library(foveal_model_writer STATIC writer/model_writer.cpp)
+target_link_libraries(foveal_model_writer PUBLIC foveal_import foveal_test_support)
+
+foveal_test(import foveal_model_writer)
