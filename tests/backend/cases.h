@@ -43,6 +43,12 @@ class Cases {
     build.output(fmt::format("output{}", expectations.size()), id);
   }
 
+  /// NaN in an output is an error, so this output has a number that no case computes in its place.
+  void expect_with_nans(ValueId id, Accuracy accuracy) {
+    const auto marked = [](const Expr& x) { return select(ir::apply(Fn::equal, {x, x}), x, ir::real(-12345)); };
+    expect(is_real(build.dtype(id)) ? each(id, marked) : id, accuracy);
+  }
+
   /// `function` of each element, in a tensor of the same type.
   ValueId each(ValueId id, const std::function<Expr(const Expr&)>& function) {
     return build.map(build.dtype(id), build.shape(id), [&](const Index& at) { return function(build.load(id, at)); });

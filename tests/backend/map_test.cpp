@@ -35,7 +35,7 @@ void expect_function(Cases& cases, Fn fn, std::span<const ValueId> arguments, DT
     for (const ValueId id : arguments) loads.push_back(cases.build.load(id, at));
     return ir::apply(fn, loads);
   };
-  cases.expect(cases.build.map(result, {kCount}, body), accuracy);
+  cases.expect_with_nans(cases.build.map(result, {kCount}, body), accuracy);
 }
 
 TEST_P(Backend, FunctionsOfReals) {

@@ -51,10 +51,12 @@ TEST_P(Convolution, OverflowNamesItsNodeAndEndsWithItsCall) {
   }
 }
 
-TEST_P(Convolution, NanSurvivesARelu) {
+TEST_P(Convolution, NanSurvivesAReluAndIsAnErrorInAnOutput) {
   Cases cases(1);
   amplify_and_attenuate(cases, 1);
-  Compiled(*backend_, cases).check(with_last_pixel(std::numeric_limits<float>::quiet_NaN()));
+  Compiled compiled(*backend_, cases);
+  EXPECT_TRUE(compiled.numeric_error(with_last_pixel(std::numeric_limits<float>::quiet_NaN())));
+  compiled.check(cases.inputs);
 }
 
 TEST_P(Backend, WeightsBeyondHalfAreRightOrRefused) {

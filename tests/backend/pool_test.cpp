@@ -55,7 +55,7 @@ TEST_P(Backend, MaxPoolPassesNanOn) {
     cases.begin("a NaN among numbers");
     Tensor data = cases.random.reals({1, 24, 6, 6}, -1, 1);
     for (int64_t i = 0; i < data.size(); i += 41) data.set_real(i, std::numeric_limits<float>::quiet_NaN());
-    cases.expect(cases.build.pool(cases.input(data), Pooling::max, square(3, 2)), kExact);
+    cases.expect_with_nans(cases.build.pool(cases.input(data), Pooling::max, square(3, 2)), kExact);
   });
 }
 

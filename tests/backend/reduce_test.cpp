@@ -45,7 +45,7 @@ TEST_P(Backend, SumsAndExtremesOfReals) {
       cases.begin((smallest ? "min of " : "max of ") + to_string(shape));
       Tensor data = smallest ? cases.random.reals(shape, 1, 9) : cases.random.reals(shape, -9, -1);
       if (shape[0] * shape[2] > 3) data = with_nans(data);
-      cases.expect(reduce_middle(cases, smallest ? Reducer::min : Reducer::max, cases.input(data)), kExact);
+      cases.expect_with_nans(reduce_middle(cases, smallest ? Reducer::min : Reducer::max, cases.input(data)), kExact);
     }
   });
 }
@@ -77,7 +77,7 @@ TEST_P(Backend, ArgMaxTakesTheFirstOfEqualsAndNan) {
             return cases.build.load(x, {at[0], j[0], at[1]});
           });
       cases.expect(position, kExact);
-      cases.expect(largest, kExact);
+      cases.expect_with_nans(largest, kExact);
     }
   });
 }
