@@ -58,6 +58,21 @@ TEST_P(Convolution, ChainsOfUsualWindowsWithManyChannels) {
   });
 }
 
+TEST_P(Convolution, SquareWindowsWithAnyPadding) {
+  check([](Cases& cases) {
+    Random& random = cases.random;
+    for (ir::Window window : {square(3), square(3), square(3, 2), square(5), square(5, 2)}) {
+      Layers layers(cases, "square, and large enough for transforms or halos to pay");
+      for (int64_t* pad : {&window.y.pad_before, &window.y.pad_after, &window.x.pad_before, &window.x.pad_after}) {
+        *pad = random.integer(0, 2);
+      }
+      const ValueId input = cases.input({random.integer(1, 2), 8, random.integer(15, 30), random.integer(15, 30)});
+      const ValueId x = layers.conv(input, 24 + random_channels(random, 32), square(1), relu);
+      layers.expect(layers.conv(layers.conv(x, 24 + random_channels(random, 32), window, silu), 8, square(1)));
+    }
+  });
+}
+
 TEST_P(Convolution, GroupedAndDepthwise) {
   check([](Cases& cases) {
     Random& random = cases.random;
