@@ -1,0 +1,1 @@
+foveal_test(runtime foveal_runtime foveal_model_writer)

@@ -1,0 +1,1 @@
+foveal_test(vision foveal_vision foveal_model_writer)
