@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import cv2
+import onnx
 import pytest
 
 RED = (1, 2, (255, 0, 0))
@@ -77,6 +78,18 @@ def test_a_bad_source_fails_alone_and_order_is_kept(foveal, picture, batch):
     assert all(
         set(each) == {"source", "error"} and each["source"] in each["error"] for each in results if "error" in each
     )
+
+
+def test_an_image_that_gives_nan_fails_alone(foveal, picture):
+    model = onnx.load("colours.onnx")
+    # The root of the negated scores is NaN for a coloured cell, but not for a black or grey one.
+    weights = model.graph.initializer[0]
+    weights.raw_data = (-onnx.numpy_helper.to_array(weights)).tobytes()
+    model.graph.node[1].op_type = "Sqrt"
+    onnx.save(model, "colours.onnx")
+    results = foveal.json(*DETECT, picture("a.png"), picture("b.png", RED), picture("c.png"), "--batch", "3", status=1)
+    assert [result.get("detections") for result in results] == [[], None, []]
+    assert "b.png" in results[1]["error"]
 
 
 def test_any_name_and_label_give_valid_json_and_a_safe_terminal(foveal, picture):
