@@ -13,13 +13,6 @@ constexpr std::array<int, kMaxTileVectors> kTileRows = {10, 6, 4};
 constexpr std::array<int, kMaxTileVectors> kTileRows = {4, 4, 3};
 #endif
 
-/// Fetches into the second-level cache. The address need not be valid.
-HWY_INLINE void fetch_ahead([[maybe_unused]] uintptr_t address) {
-#if !HWY_COMPILER_MSVC
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-#endif
-}
-
 template <int kRows, int kVectors>
 void multiply(const Product& product) {
   constexpr int64_t kWidth = kVectors * kLanes;
@@ -44,7 +37,7 @@ void multiply(const Product& product) {
           FOVEAL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(input, factors[v], sums[r][v]);
         }
         weights += kWidth;
-        fetch_ahead(ahead);
+        FOVEAL_PREFETCH(ahead);
         ahead += product.ahead_step;
       } while (++k != end);
     }
