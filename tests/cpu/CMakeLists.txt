@@ -1,0 +1,1 @@
+foveal_test(cpu foveal_cpu foveal_passes foveal_test_support)
