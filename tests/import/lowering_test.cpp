@@ -86,6 +86,15 @@ TEST(Lowering, OneErrorListsEveryUnsupportedOperator) {
       is_refused(model, {"test.onnx", "opset 17", "Mystery (node 'b/node')", "NonZero (node 'a/node' and 1 more)"}));
 }
 
+TEST(Lowering, TheManualListsEveryOperator) {
+  const SharedBytes file = map_file("docs/models.md", ErrorKind::source);
+  const std::string_view manual(reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size());
+  for (const std::string_view type : importer::supported_operators()) {
+    const auto lists = [&](const char* after) { return manual.find(fmt::format(" {}{}", type, after)) != manual.npos; };
+    EXPECT_TRUE(lists(",") || lists(" |")) << type;
+  }
+}
+
 TEST(Lowering, WhatNobodyReadIsRefused) {
   EXPECT_TRUE(is_refused(from_x_to_y({1}).node("Relu", {"x"}, {"y"}, {{"leak", 0.1F}}), {"Relu 'y/node'", "'leak'"}));
   EXPECT_TRUE(is_refused(from_x_to_y({1}).node("Relu", {"x", "x"}, {"y"}), {"input 1"}));
