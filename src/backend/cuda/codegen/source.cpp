@@ -1,0 +1,164 @@
+#include "backend/cuda/codegen/source.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace foveal::backend::cuda {
+namespace {
+
+using namespace ir;
+
+ValueId source_of(const Expr& load) { return static_cast<ValueId>(load->integer); }
+
+/// Where a vector starts, if `address` runs through an aligned one as the lane does.
+Expr vector_start(const Plan& plan, ValueId id, const Expr& address, const BodySpec& spec) {
+  Expr start = address - index(spec.lane_axis, spec.width);
+  const auto aligned = [&](int64_t stride) { return is_aligned(plan, id, stride, spec.width); };
+  if (spec.width == 1) return start;
+  const bool is_sum = start->fn == Fn::linear || start->fn == Fn::constant;
+  const bool fits = is_sum && aligned(start->integer) && std::ranges::all_of(start->coefficients, aligned);
+  return fits && !uses_axis(start, spec.lane_axis) ? start : Expr();
+}
+
+/// An address that needs no load and no result, so that it is known early.
+bool is_static(const Expr& address) {
+  return std::ranges::none_of(post_order(address),
+                              [](const Expr& node) { return node->fn == Fn::load || node->fn == Fn::accumulator; });
+}
+
+}  // namespace
+
+std::string_view type_of(DType dtype) {
+  constexpr std::array<std::string_view, 7> kTypes = {"float",       "Half",          "long long",    "int",
+                                                      "signed char", "unsigned char", "unsigned char"};
+  return kTypes.at(static_cast<size_t>(dtype));
+}
+
+bool is_aligned(const Plan& plan, ValueId id, int64_t stride, int width) {
+  const auto elements = std::min<int64_t>(width, 16 / static_cast<int64_t>(size_of(plan.graph[id].dtype)));
+  return stride % elements == 0 && plan.placement(id).offset % elements == 0;
+}
+
+Index memory_order(const Plan& plan, ValueId id, const Expr& flat) {
+  const Shape& shape = plan.graph[id].shape;
+  std::vector<size_t> axes(shape.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::stable_sort(axes, std::greater{}, [&](size_t axis) { return plan.placement(id).strides[axis]; });
+  Shape ordered;
+  for (const size_t axis : axes) ordered.push_back(shape[axis]);
+  const Index digits = unflatten(flat, ordered);
+  Index at(shape.size());
+  for (size_t i = 0; i < axes.size(); ++i) at[axes[i]] = digits[i];
+  return at;
+}
+
+void Source::set(std::string_view name, int64_t value) {
+  declare(fmt::format("static constexpr {} {} = {};", value > INT32_MAX ? "long long" : "int", name, value));
+}
+
+void Source::set_flag(std::string_view name, bool value) {
+  declare(fmt::format("static constexpr bool {} = {};", name, value));
+}
+
+void Source::declare(std::string_view declaration) { constants_ += fmt::format("  {}\n", declaration); }
+
+void Source::set_index_type(int64_t largest) {
+  // The margin is for the threads of the last block, and for positions in the padding.
+  declare(largest < INT32_MAX / 2 ? "using Index = int;" : "using Index = long long;");
+}
+
+int Source::slot_of(ValueId id) {
+  if (std::ranges::count(tensors_, id) == 0) tensors_.push_back(id);
+  return static_cast<int>(std::ranges::find(tensors_, id) - tensors_.begin());
+}
+
+std::string Source::scalar_load(ExpressionWriter& writer, const Expr& load) {
+  const ValueId id = source_of(load);
+  const Expr address = min(max(plan_.address(load), integer(0)), integer(plan_.reach(id) - 1));
+  const int slot = slot_of(id);
+  return fmt::format("widen(tensors.template get<{}>({})[{}])", type_of(plan_.graph[id].dtype), slot,
+                     writer.write(address));
+}
+
+void Source::add_body(std::string_view name, const BodySpec& spec) {
+  const DType dtype = plan_.graph[spec.output].dtype;
+  const int output_slot = slot_of(spec.output);
+  std::vector<Expr> fetched;
+  std::string operands;
+  std::string fetches;
+  ExpressionWriter fetcher(spec.lane_axis, false, nullptr);
+  for (const Expr& load : unconditional_loads(spec.value)) {
+    const ValueId id = source_of(load);
+    const Expr address = plan_.address(load);
+    const Expr start = vector_start(plan_, id, address, spec);
+    if (!start || !is_static(start) || !address->range.within(0, plan_.reach(id) - 1)) continue;
+    const std::string_view type = type_of(plan_.graph[id].dtype);
+    const int slot = slot_of(id);
+    operands += fmt::format(" Vector<{}, {}> v{};", type, spec.width, fetched.size());
+    fetches += fmt::format("load_vector<{}>(tensors.template get<{}>({}) + {}), ", spec.width, type, slot,
+                           fetcher.write(start));
+    fetched.push_back(load);
+  }
+  ExpressionWriter computer(spec.lane_axis, dtype == DType::f16, [&](ExpressionWriter& writer, const Expr& load) {
+    const auto place = std::ranges::find(fetched, load);
+    return place == fetched.end() ? scalar_load(writer, load) : fmt::format("operands.v{}[e]", place - fetched.begin());
+  });
+  const Expr address = dot(spec.at, plan_.placement(spec.output).strides);
+
+  structs_ += fmt::format(
+      "struct {name} {{\n"
+      "  using Output = {output};\n"
+      "  using Value = {value_type};\n"
+      "  static constexpr int kWidth = {width};\n"
+      "  static constexpr int kOutputSlot = {slot};\n"
+      "  static constexpr bool kStoresVectors = {vectors};\n"
+      "  static constexpr bool kAllowsInfinity = {infinity};\n"
+      "  static constexpr bool kRefusesNan = {nan};\n"
+      "  struct Operands {{{operands} }};\n"
+      "  template <class T, class I>\n"
+      "  static FOVEAL_DEVICE Operands fetch(const T& tensors, const I* at) {{\n{fetch}    return {{{fetches}}};\n  "
+      "}}\n"
+      "  template <class T, class I, class R>\n"
+      "  static FOVEAL_DEVICE Value value(const T& tensors, const I* at, int e, const Operands& operands, R result) "
+      "{{\n"
+      "{value}  }}\n"
+      "  template <class I>\n"
+      "  static FOVEAL_DEVICE {address_type} address(const I* at, int e) {{\n{address}  }}\n"
+      "}};\n",
+      fmt::arg("name", name), fmt::arg("output", type_of(dtype)), fmt::arg("value_type", type_of(spec.value)),
+      fmt::arg("width", spec.width), fmt::arg("slot", output_slot),
+      fmt::arg("vectors", static_cast<bool>(vector_start(plan_, spec.output, address, spec))),
+      fmt::arg("infinity", spec.allows_infinity),
+      fmt::arg("nan", is_real(dtype) && plan_.buffer(spec.output).space == Space::output),
+      fmt::arg("operands", operands), fmt::arg("fetch", fetcher.statements()), fmt::arg("fetches", fetches),
+      fmt::arg("value", computer.returning(spec.value)), fmt::arg("address_type", type_of(address)),
+      fmt::arg("address", ExpressionWriter(spec.lane_axis, false, nullptr).returning(address)));
+}
+
+void Source::add_term(std::string_view name, const Expr& value, std::string_view members) {
+  ExpressionWriter computer(-1, false,
+                            [&](ExpressionWriter& writer, const Expr& load) { return scalar_load(writer, load); });
+  structs_ += fmt::format(
+      "struct {} {{\n  using Value = {};\n  {}\n  template <class T, class I>\n"
+      "  static FOVEAL_DEVICE Value value(const T& tensors, const I* at) {{\n{}  }}\n}};\n",
+      name, value->kind == Kind::real ? "float" : "long long", members, computer.returning(value));
+}
+
+Kernel Source::finish(const Entry& entry) const {
+  const bool has_payload = !entry.payload.empty();
+  Kernel kernel{.threads = entry.threads, .tensors = tensors_};
+  kernel.source = fmt::format(
+      "#include \"backend/cuda/kernels/{header}\"\n"
+      "using namespace foveal;\nusing namespace foveal::kernels;\n"
+      "struct P {{\n  static constexpr int kThreads = {threads};\n{constants}}};\n{structs}"
+      "extern \"C\" __global__ void __launch_bounds__({threads})\n"
+      "{entry}(FOVEAL_ARGUMENT Launch launch, FOVEAL_ARGUMENT Tensors<{tensors}> tensors{parameter}) {{\n"
+      "  {call}(launch, tensors{argument});\n}}\n",
+      fmt::arg("header", entry.header), fmt::arg("threads", entry.threads), fmt::arg("constants", constants_),
+      fmt::arg("structs", structs_), fmt::arg("entry", kEntryPoint), fmt::arg("tensors", tensors_.size()),
+      fmt::arg("parameter", has_payload ? fmt::format(", FOVEAL_ARGUMENT {} payload", entry.payload) : ""),
+      fmt::arg("call", entry.call), fmt::arg("argument", has_payload ? ", payload" : ""));
+  return kernel;
+}
+
+}  // namespace foveal::backend::cuda

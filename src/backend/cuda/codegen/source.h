@@ -1,0 +1,63 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include "backend/cuda/codegen/expression_writer.h"
+#include "backend/cuda/kernel.h"
+
+namespace foveal::backend::cuda {
+
+/// What a generated Body (see kernels/common.cuh) computes and where it stores it.
+struct BodySpec {
+  ir::ValueId output = -1;
+  ir::Index at;    ///< the output's index, in the kernel's own loop variables
+  ir::Expr value;  ///< in the same variables
+  int width = 1;
+  int lane_axis = -1;  ///< the loop variable that runs through a vector
+  bool allows_infinity = true;
+};
+
+/// Builds a kernel's source: a struct P of constants, the Bodies, and an entry point that hands them to a template.
+class Source {
+ public:
+  explicit Source(const ir::Plan& plan) : plan_(plan) {}
+
+  void set(std::string_view name, int64_t value);
+  void set_flag(std::string_view name, bool value);
+  /// Any other member of P.
+  void declare(std::string_view declaration);
+  /// Sets the constant `name` to the value's place among the kernel's tensors.
+  void set_slot(std::string_view name, ir::ValueId id) { set(name, slot_of(id)); }
+  /// Declares `Index` as the narrowest type that counts to `largest`.
+  void set_index_type(int64_t largest);
+
+  void add_body(std::string_view name, const BodySpec& spec);
+  /// A struct with a function `value(tensors, at)`, and `members`.
+  void add_term(std::string_view name, const ir::Expr& value, std::string_view members);
+
+  struct Entry {
+    std::string_view header;  ///< in kernels/
+    std::string_view call;    ///< the template with its arguments, but for the tensors' type
+    int threads = 0;
+    std::string_view payload;  ///< the type of a further argument, if there is one
+  };
+  /// The kernel with its source, threads and tensors.
+  Kernel finish(const Entry& entry) const;
+
+ private:
+  int slot_of(ir::ValueId id);
+  std::string scalar_load(ExpressionWriter& writer, const ir::Expr& load);
+
+  const ir::Plan& plan_;
+  std::vector<ir::ValueId> tensors_;
+  std::string constants_;
+  std::string structs_;
+};
+
+std::string_view type_of(DType dtype);
+/// Whether `width` elements that start `stride` times any number from a value's first can move as a vector.
+bool is_aligned(const ir::Plan& plan, ir::ValueId id, int64_t stride, int width);
+/// The position of the element that is `flat`-th in the order that the value has in memory.
+ir::Index memory_order(const ir::Plan& plan, ir::ValueId id, const ir::Expr& flat);
+
+}  // namespace foveal::backend::cuda

@@ -1,0 +1,55 @@
+#include "backend/cuda/kernel.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "backend/cuda/recipes/recipes.h"
+
+namespace foveal::backend::cuda {
+
+using namespace ir;
+
+Recipe recipe_for(const Plan& plan, const Op& op, const Machine& machine) {
+  if (op.as<Map>() != nullptr) return map_recipe(plan, op, machine);
+  if (op.as<Reduce>() != nullptr) return reduce_recipe(plan, op, machine);
+  if (op.as<Resample>() != nullptr) return resample_recipe(plan, op);
+  if (op.as<Nms>() != nullptr) return nms_recipe(plan, op);
+  const WindowProblem problem(plan, op);
+  if (op.as<Pool>() != nullptr || problem.is_depthwise()) return window_recipe(problem, machine);
+  if (auto recipe = conv_mma_recipe(problem, machine)) return std::move(*recipe);
+  return conv_direct_recipe(problem, machine);
+}
+
+std::string problem_of(const Plan& plan, const Op& op) {
+  std::vector<ValueId> values = inputs_of(op);
+  values.insert(values.end(), op.outputs.begin(), op.outputs.end());
+  std::string text(name_of(op.primitive));
+  for (const ValueId id : values) {
+    const Placement& placement = plan.placement(id);
+    text += fmt::format(" {} {} [{}]+{}", name_of(plan.graph[id].dtype), to_string(plan.graph[id].shape),
+                        fmt::join(placement.strides, ","), placement.offset % 16);
+  }
+  const auto* conv = op.as<Conv>();
+  if (const auto* pool = op.as<Pool>(); conv != nullptr || pool != nullptr) {
+    const Window& window = conv != nullptr ? conv->window : pool->window;
+    for (const Slide& slide : {window.y, window.x}) {
+      text +=
+          fmt::format(" {}/{}/{}/{}/{}", slide.size, slide.stride, slide.dilation, slide.pad_before, slide.pad_after);
+    }
+    text += fmt::format(" {}", conv != nullptr ? conv->groups : static_cast<int>(pool->pooling));
+  }
+  if (const auto* reduce = op.as<Reduce>()) text += " " + to_string(reduce->extents);
+  Op copy = op;
+  for (const Expr* expr : expressions_of(copy)) {
+    text += " " + ir::to_string(rewrite(*expr, [&](const Expr& node) {
+              if (node->fn != Fn::load) return node;
+              const auto id = static_cast<ValueId>(node->integer);
+              return load(static_cast<ValueId>(std::ranges::find(values, id) - values.begin()), plan.graph[id].dtype,
+                          node->args);
+            }));
+  }
+  return text;
+}
+
+}  // namespace foveal::backend::cuda

@@ -1,0 +1,207 @@
+// Nms: a block for each image. It collects the candidates as keys that order by score and then by anchor, sorts them,
+// and suppresses in rounds of 64: all threads compare the round with the boxes kept so far and with itself, and then
+// one thread walks the resulting bit masks.
+#pragma once
+
+#include "backend/cuda/kernels/common.cuh"
+
+namespace foveal::kernels {
+
+using Key = unsigned long long;
+
+FOVEAL_DEVICE Key key_of(float score, int anchor) {
+  const unsigned bits = __float_as_uint(score + 0.0F);  // the sum turns -0 into 0
+  const unsigned ordered = (bits >> 31) != 0 ? ~bits : bits | 0x80000000U;
+  return static_cast<Key>(ordered) << 32 | ~static_cast<unsigned>(anchor);
+}
+
+/// Best first. `keys` has room for the next power of two.
+FOVEAL_DEVICE void sort_keys(Key* keys, int count) {
+  const int thread = threadIdx.x;
+  if (count <= 512) {
+    // Counting the better keys takes two barriers, where a sorting network takes dozens.
+    const Key own = thread < count ? keys[thread] : 0;
+    int rank = 0;
+    if (thread < count) {
+#pragma unroll 8
+      for (int i = 0; i < count; ++i) rank += keys[i] > own ? 1 : 0;
+    }
+    __syncthreads();
+    if (thread < count) keys[rank] = own;
+    __syncthreads();
+    return;
+  }
+  const int size = 1 << (32 - __clz(count - 1));
+  for (int i = count + thread; i < size; i += kNmsThreads) keys[i] = 0;
+  __syncthreads();
+  for (int run = 2; run <= size; run *= 2) {
+    for (int distance = run / 2; distance > 0; distance /= 2) {
+      for (int pair = thread; pair < size / 2; pair += kNmsThreads) {
+        const int low = 2 * pair - (pair & (distance - 1));
+        const Key a = keys[low];
+        const Key b = keys[low + distance];
+        if ((a < b) == ((low & run) == 0)) {
+          keys[low] = b;
+          keys[low + distance] = a;
+        }
+      }
+      __syncthreads();
+    }
+  }
+}
+
+template <class P, class Pointers>
+class Suppression {
+ public:
+  static constexpr int kRound = 64;
+  static constexpr int kHelpers = kNmsThreads / kRound;
+
+  struct Shared {
+    Key keys[kSharedCandidates];
+    portable::DetectionRow round[kRound];
+    Key beaten_by[kRound];  // the better boxes of the round that overlap each
+    Key alive;
+    Key survivors;
+    int candidates;
+  };
+
+  FOVEAL_DEVICE Suppression(const Launch& launch, const Pointers& tensors, const Thresholds& thresholds, Shared& shared)
+      : step_(launch),
+        tensors_(tensors),
+        thresholds_(thresholds),
+        shared_(shared),
+        spilled_keys_(static_cast<Key*>(launch.scratch) + blockIdx.x * P::kScratchKeys),
+        header_(tensors.template get<portable::DetectionRow>(P::kOutputSlot) + blockIdx.x * (1LL + P::kCapacity)) {}
+
+  FOVEAL_DEVICE void run() {
+    if (threadIdx.x == 0) shared_.candidates = 0;
+    step_.begin();
+    step_.work_done();
+    const auto back = tensors_.template get<portable::BackMap>(P::kBackMapsSlot)[blockIdx.x];
+    __syncthreads();
+    collect();
+    __syncthreads();
+    const int found = shared_.candidates;
+    Key* keys = found <= kSharedCandidates ? shared_.keys : spilled_keys_;
+    sort_keys(keys, found);
+
+    const int count = least(found, portable::kMaxCandidates);
+    const int limit = least(greatest(thresholds_.max_detections, 0), P::kCapacity);
+    int kept = 0;
+    for (int first = 0; first < count && kept <= limit; first += kRound) {
+      kept += suppress(keys + first, least(count - first, kRound), kept, limit);
+    }
+
+    for (int i = threadIdx.x; i < P::kCapacity; i += kNmsThreads) {
+      portable::DetectionRow row = {};
+      if (i < least(kept, limit)) {
+        row = header_[1 + i];
+        row.box = portable::to_frame(row.box, back);
+      }
+      header_[1 + i] = row;
+    }
+    if (threadIdx.x == 0) {
+      const bool truncated = kept > limit || found > count;
+      *reinterpret_cast<portable::DetectionsHeader*>(header_) = {
+          static_cast<float>(least(kept, limit)), truncated ? 1.0F : 0.0F, {}};
+    }
+    step_.end();
+  }
+
+ private:
+  template <class T>
+  FOVEAL_DEVICE const T* own(int slot) const {
+    return tensors_.template get<T>(slot) + blockIdx.x * static_cast<long long>(P::kAnchors);
+  }
+
+  FOVEAL_DEVICE bool is_wanted(int anchor) const {
+    if (thresholds_.filters_classes == 0) return true;
+    const int class_id = own<int>(P::kClassesSlot)[anchor];
+    return inside(class_id, kMostFilteredClasses) && (thresholds_.wanted[class_id / 32] >> (class_id % 32) & 1U) != 0;
+  }
+
+  FOVEAL_DEVICE void collect() {
+    constexpr int kTogether = least(ceil_div(P::kAnchors, kNmsThreads), 13);
+#pragma unroll 1
+    for (int first = threadIdx.x; first < P::kAnchors; first += kTogether * kNmsThreads) {
+      float scores[kTogether];
+#pragma unroll
+      for (int i = 0; i < kTogether; ++i)
+        scores[i] = own<float>(P::kScoresSlot)[least(first + i * kNmsThreads, P::kAnchors - 1)];
+#pragma unroll
+      for (int i = 0; i < kTogether; ++i) {
+        const int anchor = first + i * kNmsThreads;
+        if (!portable::is_finite(scores[i])) {
+          step_.report(Fault::score_not_finite);
+        } else if (anchor < P::kAnchors && scores[i] > thresholds_.score && is_wanted(anchor)) {
+          const int place = atomicAdd(&shared_.candidates, 1);
+          if (place < kSharedCandidates) shared_.keys[place] = key_of(scores[i], anchor);
+          if (P::kAnchors > kSharedCandidates) spilled_keys_[place] = key_of(scores[i], anchor);
+        }
+      }
+    }
+  }
+
+  FOVEAL_DEVICE bool suppresses(const portable::DetectionRow& better, const portable::DetectionRow& row) const {
+    return better.class_id == row.class_id && portable::overlaps(better.box, row.box, thresholds_.iou);
+  }
+
+  /// Appends the survivors among `count` candidates to the `kept` rows, up to `limit`, and returns their number.
+  FOVEAL_DEVICE int suppress(const Key* keys, int count, int kept, int limit) {
+    const int thread = threadIdx.x;
+    if (thread < count) {
+      const int anchor = static_cast<int>(~static_cast<unsigned>(keys[thread]));
+      const portable::Box box = own<portable::Box>(P::kBoxesSlot)[anchor];
+      if (!portable::is_finite(box)) step_.report(Fault::box_not_finite);
+      shared_.round[thread] = {box, own<float>(P::kScoresSlot)[anchor],
+                               static_cast<float>(own<int>(P::kClassesSlot)[anchor]), static_cast<float>(anchor)};
+      shared_.beaten_by[thread] = 0;
+    }
+    if (thread == 0) shared_.alive = ~Key{0} >> (kRound - count);
+    __syncthreads();
+
+    if (const int candidate = thread / kHelpers; candidate < count) {
+      const portable::DetectionRow row = shared_.round[candidate];
+      bool falls = false;
+      for (int i = thread % kHelpers; i < kept; i += kHelpers) falls |= suppresses(header_[1 + i], row);
+      if (falls) atomicAnd(&shared_.alive, ~(Key{1} << candidate));
+      Key better = 0;
+      for (int i = thread % kHelpers; i < candidate; i += kHelpers)
+        better |= Key{suppresses(shared_.round[i], row)} << i;
+      if (better != 0) atomicOr(&shared_.beaten_by[candidate], better);
+    }
+    __syncthreads();
+
+    if (thread == 0) {
+      const Key alive = shared_.alive;
+      Key survivors = 0;
+#pragma unroll 8
+      for (int i = 0; i < count; ++i) survivors |= (shared_.beaten_by[i] & survivors) == 0 ? alive & Key{1} << i : 0;
+      shared_.survivors = survivors;
+    }
+    __syncthreads();
+
+    const Key survivors = shared_.survivors;
+    if (thread < count && (survivors >> thread & 1U) != 0) {
+      const int place = kept + __popcll(survivors & ((Key{1} << thread) - 1));
+      if (place < limit) header_[1 + place] = shared_.round[thread];
+    }
+    __syncthreads();
+    return __popcll(survivors);
+  }
+
+  Step step_;
+  const Pointers& tensors_;
+  const Thresholds& thresholds_;
+  Shared& shared_;
+  Key* spilled_keys_;
+  portable::DetectionRow* header_;  // the rows that follow hold the kept boxes, in the network's pixels until the end
+};
+
+template <class P, class Pointers>
+FOVEAL_DEVICE void nms(const Launch& launch, const Pointers& tensors, const Thresholds& thresholds) {
+  __shared__ typename Suppression<P, Pointers>::Shared shared;
+  Suppression<P, Pointers>(launch, tensors, thresholds, shared).run();
+}
+
+}  // namespace foveal::kernels

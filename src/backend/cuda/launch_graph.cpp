@@ -1,0 +1,129 @@
+#include "backend/cuda/launch_graph.h"
+
+#include <algorithm>
+
+namespace foveal::backend::cuda {
+
+using gpu::check;
+using gpu::driver;
+
+template <class Use>
+void LaunchGraph::with_parameters(Node& node, const Use& use) {
+  const Kernel& kernel = *node.stage.kernel;
+  std::array<void*, 3> arguments = {&node.launch, node.tensors.data(), node.frames.get()};
+  if (node.thresholds) arguments[2] = node.thresholds.get();
+  CUDA_KERNEL_NODE_PARAMS parameters{};
+  parameters.func = node.stage.function;
+  parameters.gridDimX = static_cast<unsigned>(kernel.blocks);
+  parameters.blockDimX = static_cast<unsigned>(kernel.threads);
+  parameters.gridDimY = parameters.gridDimZ = parameters.blockDimY = parameters.blockDimZ = 1;
+  parameters.sharedMemBytes = static_cast<unsigned>(kernel.shared_bytes);
+  parameters.kernelParams = arguments.data();
+  use(&parameters);
+}
+
+LaunchGraph::LaunchGraph(const gpu::Device& device, const ir::Plan& plan, std::span<const Stage> stages,
+                         const Schedule& schedule, const Addresses& addresses, uint64_t* trace)
+    : plan_(plan), buffers_(addresses.buffers) {
+  CUgraph graph = nullptr;
+  check(driver().cuGraphCreate(&graph, 0), "creating a graph");
+  graph_ = device.own(graph, driver().cuGraphDestroy);
+
+  std::vector<CUgraphNode> last_nodes(plan.steps.size());
+  for (const Link& link : link_steps(plan, schedule)) {
+    const Stage& stage = stages[link.step];
+    const ir::Op& op = plan.op(plan.steps[link.step]);
+    std::vector<CUgraphNode> after;
+    for (const int earlier : link.after) after.push_back(last_nodes[static_cast<size_t>(earlier)]);
+    for (int part = 0; part < stage.kernel->launches; ++part) {
+      Node node{stage};
+      node.launch = {
+          stage.weights,
+          addresses.scratch[link.step],
+          addresses.status + link.step,
+          trace == nullptr ? nullptr : reinterpret_cast<unsigned long long*>(trace + link.step * kernels::kTraceWords),
+          link.trigger,
+          link.overlaps ? 1 : 0};
+      for (const ir::ValueId id : stage.kernel->tensors) node.tensors.push_back(address_of(id));
+      if (op.as<ir::Resample>() != nullptr) {
+        node.frames = std::make_unique<kernels::Frames>();
+        node.frames->first_image = part * kernels::kFramesPerLaunch;
+      } else if (op.as<ir::Nms>() != nullptr) {
+        node.thresholds = std::make_unique<kernels::Thresholds>();
+        node.thresholds->score = INFINITY;
+      }
+      add_node(std::move(node), after, schedule.launches_early != 0,
+               schedule.form == Schedule::Form::branches_mixed ? 1 : after.size());
+      after = {last_nodes[link.step] = nodes_.back().handle};
+    }
+  }
+
+  CUgraphExec executable = nullptr;
+  check(driver().cuGraphInstantiate(&executable, graph, 0), "instantiating a graph");
+  executable_ = device.own(executable, driver().cuGraphExecDestroy);
+}
+
+void LaunchGraph::add_node(Node node, const std::vector<CUgraphNode>& after, bool early, size_t early_edges) {
+  const size_t typed = early ? std::min(early_edges, after.size()) : 0;
+  with_parameters(node, [&](const CUDA_KERNEL_NODE_PARAMS* parameters) {
+    check(driver().cuGraphAddKernelNode(&node.handle, graph_.get(), after.data() + typed, after.size() - typed,
+                                        parameters),
+          "adding a kernel to a graph");
+  });
+  CUgraphEdgeData edge{};
+  edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+  edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+  for (size_t i = 0; i < typed; ++i) {
+    check(driver().add_typed_edges(graph_.get(), &after[i], &node.handle, &edge, 1), "joining kernels in a graph");
+  }
+  nodes_.push_back(std::move(node));
+}
+
+void* LaunchGraph::address_of(ir::ValueId id) const {
+  const ir::Placement& placement = plan_.placement(id);
+  return buffers_[static_cast<size_t>(placement.buffer)] +
+         static_cast<size_t>(placement.offset) * size_of(plan_.graph[id].dtype);
+}
+
+void LaunchGraph::move_buffer(size_t buffer, std::byte* address) {
+  if (std::exchange(buffers_[buffer], address) == address) return;
+  for (Node& node : nodes_) {
+    for (size_t slot = 0; slot < node.tensors.size(); ++slot) {
+      void* moved = address_of(node.stage.kernel->tensors[slot]);
+      node.changed = std::exchange(node.tensors[slot], moved) != moved || node.changed;
+    }
+  }
+}
+
+void LaunchGraph::set_frames(std::span<const portable::FittedFrame> frames) {
+  for (Node& node : nodes_) {
+    for (size_t i = 0; node.frames && i < kernels::kFramesPerLaunch; ++i) {
+      const size_t image = static_cast<size_t>(node.frames->first_image) + i;
+      const portable::FittedFrame frame = image < frames.size() ? frames[image] : portable::FittedFrame{};
+      node.changed = node.changed || std::memcmp(&node.frames->frames[i], &frame, sizeof(frame)) != 0;
+      std::memcpy(&node.frames->frames[i], &frame, sizeof(frame));
+    }
+  }
+}
+
+void LaunchGraph::set_thresholds(const kernels::Thresholds& thresholds) {
+  for (Node& node : nodes_) {
+    if (!node.thresholds || std::memcmp(node.thresholds.get(), &thresholds, sizeof(thresholds)) == 0) continue;
+    *node.thresholds = thresholds;
+    node.changed = true;
+  }
+}
+
+void LaunchGraph::launch(CUstream stream) {
+  for (Node& node : nodes_) {
+    if (!node.changed) continue;
+    with_parameters(node, [&](const CUDA_KERNEL_NODE_PARAMS* parameters) {
+      check(driver().cuGraphExecKernelNodeSetParams(executable_.get(), node.handle, parameters),
+            "changing a kernel's arguments");
+    });
+    node.changed = false;
+  }
+  check(driver().cuGraphLaunch(executable_.get(), stream), "launching the model");
+}
+
+}  // namespace foveal::backend::cuda

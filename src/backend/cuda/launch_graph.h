@@ -1,0 +1,60 @@
+#pragma once
+
+#include "backend/cuda/gpu_state.h"
+#include "backend/cuda/schedule.h"
+
+namespace foveal::backend::cuda {
+
+/// A step that is ready to launch.
+struct Stage {
+  const Kernel* kernel = nullptr;
+  CUfunction function = nullptr;
+  const void* weights = nullptr;
+};
+
+/// Where a run of a plan keeps its data.
+struct Addresses {
+  std::vector<std::byte*> buffers;   ///< as in Plan::buffers
+  std::vector<std::byte*> scratch;   ///< by step
+  kernels::Fault* status = nullptr;  ///< by step
+};
+
+/// A plan as one CUDA graph, built node by node: capturing a stream would disturb other threads' use of CUDA.
+/// What differs between calls is a kernel argument. A change applies to later launches and spares the queued ones.
+/// The device's context must be current.
+class LaunchGraph {
+ public:
+  /// `trace` is null, or has kernels::kTraceWords for each step.
+  LaunchGraph(const gpu::Device& device, const ir::Plan& plan, std::span<const Stage> stages, const Schedule& schedule,
+              const Addresses& addresses, uint64_t* trace = nullptr);
+
+  void move_buffer(size_t buffer, std::byte* address);
+  /// The slots of the Resample that follow these frames are padding.
+  void set_frames(std::span<const portable::FittedFrame> frames);
+  void set_thresholds(const kernels::Thresholds& thresholds);
+  void launch(CUstream stream);
+
+ private:
+  struct Node {
+    Stage stage;
+    kernels::Launch launch{};
+    std::vector<void*> tensors;
+    std::unique_ptr<kernels::Frames> frames;
+    std::unique_ptr<kernels::Thresholds> thresholds;
+    CUgraphNode handle = nullptr;
+    bool changed = false;
+  };
+
+  void add_node(Node node, const std::vector<CUgraphNode>& after, bool early, size_t early_edges);
+  template <class Use>
+  static void with_parameters(Node& node, const Use& use);
+  void* address_of(ir::ValueId id) const;
+
+  const ir::Plan& plan_;
+  std::vector<std::byte*> buffers_;
+  std::vector<Node> nodes_;
+  std::shared_ptr<CUgraph_st> graph_;
+  std::shared_ptr<CUgraphExec_st> executable_;
+};
+
+}  // namespace foveal::backend::cuda

@@ -1,0 +1,130 @@
+#include "backend/cuda/recipes/mma_tile.h"
+#include "backend/cuda/recipes/recipes.h"
+#include "base/half.h"
+
+namespace foveal::backend::cuda {
+namespace {
+
+/// Writes weights in the order that kernels/conv_mma.cuh gives.
+class Packer {
+ public:
+  Packer(const WindowProblem& problem, const MmaTile& tile)
+      : problem_(problem), tile_(tile), geometry_(problem, tile) {}
+
+  int64_t block_bytes() const { return tile_.filters() * 4 + geometry_.chunks * geometry_.weight_bytes; }
+
+  void operator()(std::byte* packed) const {
+    // A weight's place is the sum of a part for its filter and a part for its channel and tap.
+    std::vector<int64_t> places;
+    for (int64_t channel = 0; channel < problem_.channels; ++channel) {
+      for (int64_t tap = 0; tap < problem_.taps(); ++tap) places.push_back(place_of_term(channel, tap));
+    }
+    for (int64_t filter = 0; filter < problem_.groups * problem_.filters; ++filter) {
+      const int64_t own = filter % problem_.filters;
+      std::byte* block =
+          packed + (filter / problem_.filters * geometry_.filter_blocks + own / tile_.filters()) * block_bytes();
+      auto* bias = reinterpret_cast<float*>(block);
+      bias[own % tile_.filters()] = problem_.conv->bias.real_at(filter);
+      uint16_t* halves = reinterpret_cast<uint16_t*>(bias + tile_.filters()) + place_of_filter(own % tile_.filters());
+      const float* weight = problem_.weights_of(filter);
+      for (const int64_t place : places) halves[place] = float_to_half(*weight++);
+    }
+  }
+
+ private:
+  static constexpr int64_t kPairHalves = 256;
+  int64_t step_halves() const { return tile_.fragments_n / 2 * kPairHalves; }
+  int64_t warp_halves() const { return geometry_.steps * step_halves(); }
+
+  int64_t place_of_filter(int64_t filter) const {
+    const int64_t width = tile_.vector_width();
+    const int64_t own = filter % (tile_.fragments_n * 8);
+    const int64_t fragment = own / (4 * width) * (width / 2) + own % width / 2;
+    const int64_t column = own / width % 4 * 2 + own % 2;
+    return filter / (tile_.fragments_n * 8) * warp_halves() + fragment / 2 * kPairHalves + column * 32 +
+           fragment % 2 * 4;
+  }
+
+  int64_t place_of_term(int64_t channel, int64_t tap) const {
+    const bool folded = geometry_.fold != 0;
+    const int64_t dy = tap / problem_.window.x.size;
+    const int64_t dx = tap % problem_.window.x.size;
+    const int64_t depth = folded ? dx * geometry_.fold + channel : channel;
+    const int64_t own_rows = problem_.window.y.size / tile_.split_rows;
+    const int64_t own_depth = tile_.chunk / 16 / tile_.split_channels;
+    const int64_t sixteen = depth % tile_.chunk / 16;
+    const int64_t split = dy / own_rows * tile_.split_channels + sixteen / own_depth;
+    const int64_t step =
+        (folded ? dy % own_rows : dy % own_rows * problem_.window.x.size + dx) * own_depth + sixteen % own_depth;
+    return (depth / tile_.chunk * tile_.split() + split) * tile_.warps_n * warp_halves() + step * step_halves() +
+           depth % 8 / 2 * 8 + depth % 16 / 8 * 2 + depth % 2;
+  }
+
+  WindowProblem problem_;
+  MmaTile tile_;
+  MmaGeometry geometry_;
+};
+
+std::string name_of(const MmaTile& tile) {
+  return fmt::format("conv mma {}x{}x{}x{}, warps {}x{}x{}, {} stages of {}{}{}", tile.images, tile.height, tile.width,
+                     tile.filters(), tile.warps_m, tile.warps_n, tile.split(), tile.stages, tile.chunk,
+                     tile.weights_in_registers != 0 ? ", weights in registers" : "",
+                     tile.tile_step != 0 ? ", persistent" : "");
+}
+
+Kernel build(const WindowProblem& problem, const MmaTile& tile) {
+  const MmaGeometry geometry(problem, tile);
+  const bool unrolls = tile.weights_in_registers != 0 || geometry.steps * tile.fragments_m * tile.fragments_n <= 160;
+  Source source(problem.plan);
+  problem.describe(source, tile.vector_width());
+  const std::initializer_list<std::pair<const char*, int64_t>> constants = {
+      {"kTileImages", tile.images},
+      {"kTileHeight", tile.height},
+      {"kTileWidth", tile.width},
+      {"kWarpsM", tile.warps_m},
+      {"kWarpsN", tile.warps_n},
+      {"kSplitRows", tile.split_rows},
+      {"kSplitChannels", tile.split_channels},
+      {"kFragmentsM", tile.fragments_m},
+      {"kFragmentsN", tile.fragments_n},
+      {"kChunk", tile.chunk},
+      {"kChunks", geometry.chunks},
+      {"kStages", tile.stages},
+      {"kTileStep", tile.tile_step},
+      {"kFold", geometry.fold},
+      {"kPatchHeight", geometry.patch_height},
+      {"kPatchWidth", geometry.patch_width},
+      {"kUnitBytes", geometry.unit_bytes},
+      {"kSlotBytes", geometry.slot_bytes},
+      {"kRowBytes", geometry.row_bytes},
+      {"kImageBytes", geometry.image_bytes},
+      {"kPatchBytes", geometry.patch_bytes},
+      {"kPartialsOffset", geometry.partials_offset},
+      {"kUnrollRows", unrolls ? problem.window.y.size : 1}};
+  for (const auto& [name, constant] : constants) source.set(name, constant);
+  source.set_flag("kAsync", geometry.is_async);
+  source.set_flag("kWeightsInRegisters", tile.weights_in_registers != 0);
+
+  const Packer packer(problem, tile);
+  Kernel kernel = source.finish({"conv_mma.cuh", "conv_mma<P, Body>", tile.warps() * 32});
+  kernel.name = name_of(tile);
+  kernel.blocks = geometry.blocks;
+  kernel.shared_bytes = static_cast<int>(geometry.shared_bytes);
+  kernel.weight_bytes = static_cast<size_t>(problem.groups * geometry.filter_blocks * packer.block_bytes());
+  kernel.pack = packer;
+  return kernel;
+}
+
+}  // namespace
+
+std::optional<Recipe> conv_mma_recipe(const WindowProblem& problem, const Machine& machine) {
+  const MmaGeometry smallest(problem, smallest_tile(problem));
+  if (!machine.uses_tensor_cores || smallest.shared_bytes > machine.shared_per_block / 2 ||
+      smallest.patch_units > 640) {
+    return std::nullopt;
+  }
+  return Recipe{[=] { return mma_candidates(problem, machine); },
+                [=](const Choice& choice) { return build(problem, choice.as<MmaTile>()); }};
+}
+
+}  // namespace foveal::backend::cuda

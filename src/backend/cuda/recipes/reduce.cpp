@@ -1,0 +1,96 @@
+#include <bit>
+
+#include "backend/cuda/recipes/recipes.h"
+#include "backend/cuda/recipes/shortlist.h"
+
+namespace foveal::backend::cuda {
+namespace {
+
+using namespace ir;
+
+constexpr int kThreads = 256;
+
+struct ReduceConfig {
+  int lanes;
+  int lanes_are_inner;
+};
+
+/// The body in the kernel's loop variables: the result's number in memory order, and the term's.
+struct Loops {
+  Loops(const Plan& plan, const Op& op)
+      : results(element_count(plan.graph[op.output()].shape)),
+        terms(element_count(op.as<Reduce>()->extents)),
+        at(memory_order(plan, op.output(), index(0, results))) {
+    Index all = at;
+    for (const Expr& position : unflatten(index(1, terms), op.as<Reduce>()->extents)) all.push_back(position);
+    body = substitute(op.as<Reduce>()->body, all);
+  }
+
+  int64_t results;
+  int64_t terms;
+  Index at;
+  Expr body;
+};
+
+/// How many loads move by at most one element with the loop variable `axis`.
+int coalesced_loads(const Plan& plan, const Expr& body, size_t axis) {
+  Index first = {integer(0), integer(0)};
+  Index second = first;
+  second[axis] = integer(1);
+  return static_cast<int>(std::ranges::count_if(loads(body), [&](const Expr& load) {
+    const Expr address = plan.address(load);
+    return (substitute(address, second) - substitute(address, first))->range.within(-1, 1);
+  }));
+}
+
+std::vector<Choice> candidates(const Plan& plan, const Op& op, const Machine& machine) {
+  const Loops loops(plan, op);
+  const bool inner = loops.results < 8 || coalesced_loads(plan, loops.body, 1) > coalesced_loads(plan, loops.body, 0);
+  // Enough lanes to fill the GPU, and to read whole sectors where they are inner, but a few terms for each.
+  const int64_t wanted = std::max<int64_t>(machine.multiprocessors * int64_t{1024} / loops.results, inner ? 16 : 1);
+  const int64_t ideal = std::clamp<int64_t>(wanted, 1, std::max<int64_t>(loops.terms / 4, 1));
+  Shortlist<ReduceConfig> shortlist;
+  for (int lanes = 1; lanes <= (inner ? kThreads : kThreads / 8); lanes *= 2) {
+    shortlist.add({lanes, inner ? 1 : 0}, mismatch(lanes, ideal));
+  }
+  return std::move(shortlist).best(4);
+}
+
+Kernel build(const Plan& plan, const Op& op, const ReduceConfig& config) {
+  const Reduce& reduce = *op.as<Reduce>();
+  const Loops loops(plan, op);
+  constexpr std::array kReducers = {"sum", "max", "min", "arg_max"};
+  const char* reducer = kReducers.at(static_cast<size_t>(reduce.reducer));
+  const auto nodes = static_cast<int64_t>(post_order(loops.body).size());
+
+  Source source(plan);
+  source.set_index_type(std::max(loops.results, loops.terms));
+  source.declare(fmt::format("static constexpr Reducer kReducer = Reducer::{};", reducer));
+  source.set("kResults", loops.results);
+  source.set("kTerms", loops.terms);
+  source.set("kLanes", config.lanes);
+  source.set("kOutputs", kThreads / config.lanes);
+  source.set_flag("kLanesAreInner", config.lanes_are_inner != 0);
+  source.set("kUnroll", std::clamp<int64_t>(256 / nodes, 1, 16));
+  if (reduce.reducer == Reducer::arg_max) {
+    source.add_body("Body", {op.output(), loops.at, accumulator(Kind::integer)});
+    source.add_body("MaximumBody", {op.outputs[1], loops.at, accumulator()});
+    source.add_term("Term", loops.body, "using Maximum = MaximumBody;");
+  } else {
+    source.add_body("Body", {op.output(), loops.at, substitute(reduce.epilogue, loops.at)});
+    source.add_term("Term", loops.body, "");
+  }
+  Kernel kernel = source.finish({"reduce.cuh", "reduce<P, Term, Body>", kThreads});
+  kernel.name = fmt::format("{} by {} lanes", reducer, config.lanes);
+  kernel.blocks = ceil_div(loops.results, kThreads / config.lanes);
+  return kernel;
+}
+
+}  // namespace
+
+Recipe reduce_recipe(const Plan& plan, const Op& op, const Machine& machine) {
+  return {[&plan, &op, machine] { return candidates(plan, op, machine); },
+          [&plan, &op](const Choice& choice) { return build(plan, op, choice.as<ReduceConfig>()); }};
+}
+
+}  // namespace foveal::backend::cuda

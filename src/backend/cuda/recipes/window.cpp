@@ -1,0 +1,81 @@
+#include "backend/cuda/recipes/recipes.h"
+#include "backend/cuda/recipes/shortlist.h"
+
+namespace foveal::backend::cuda {
+namespace {
+
+using namespace ir;
+
+constexpr int kThreads = 128;
+constexpr int64_t kLongestUnrolledRow = 16;
+
+struct WindowConfig {
+  int width;
+  int columns;
+};
+
+int64_t threads_of(const WindowProblem& problem, const WindowConfig& config) {
+  return problem.images * problem.out_height * ceil_div(problem.out_width, config.columns) *
+         (problem.groups * problem.channels / config.width);
+}
+
+int64_t loads_per_row(const Slide& slide, int columns) {
+  return columns == 1 ? slide.size : (columns - 1) * slide.stride + slide.span();
+}
+
+std::vector<Choice> candidates(const WindowProblem& problem, const Machine& machine) {
+  const Slide& across = problem.window.x;
+  Shortlist<WindowConfig> shortlist;
+  for (const int width : {8, 4, 2, 1}) {
+    if (problem.groups * problem.channels % width != 0 || !problem.loads_vectors(width)) continue;
+    for (const int columns : {1, 2, 4}) {
+      const int64_t loads = loads_per_row(across, columns);
+      if (columns > 1 && (loads > kLongestUnrolledRow || loads >= columns * across.size || columns > problem.out_width))
+        continue;
+      // Instructions per thread, times the warps that each scheduler gets, of which it overlaps a few for free.
+      const int64_t work = problem.window.y.size * (loads * (8 + width) + across.size * columns * width) + 40 * columns;
+      const int64_t warps = ceil_div(threads_of(problem, {width, columns}), machine.multiprocessors * int64_t{128});
+      shortlist.add({width, columns}, static_cast<double>(work * (warps + 2)));
+    }
+  }
+  return std::move(shortlist).best(5);
+}
+
+void pack(const WindowProblem& problem, float* packed) {
+  for (int64_t channel = 0; channel < problem.groups; ++channel) {
+    packed[channel] = problem.conv->bias.real_at(channel);
+    for (int64_t tap = 0; tap < problem.taps(); ++tap)
+      packed[(1 + tap) * problem.groups + channel] = problem.weights_of(channel)[tap];
+  }
+}
+
+Kernel build(const WindowProblem& problem, const WindowConfig& config) {
+  constexpr std::array kPoolings = {"max", "average", "average_with_padding"};
+  const char* kind =
+      problem.conv != nullptr ? "depthwise" : kPoolings.at(static_cast<size_t>(problem.op.as<Pool>()->pooling));
+  const int64_t loads = loads_per_row(problem.window.x, config.columns);
+  Source source(problem.plan);
+  problem.describe(source, config.width);
+  source.declare(fmt::format("static constexpr WindowKind kKind = WindowKind::{};", kind));
+  source.set("kColumns", config.columns);
+  source.set("kUnrollX", std::min(loads, kLongestUnrolledRow));
+  source.set("kUnrollY", problem.window.y.size * loads <= 32 ? problem.window.y.size : 1);
+  Kernel kernel = source.finish({"window.cuh", "window<P, Body>", kThreads});
+  kernel.name = fmt::format("{} {}x{}, {} columns x{}", kind, problem.window.y.size, problem.window.x.size,
+                            config.columns, config.width);
+  kernel.blocks = ceil_div(threads_of(problem, config), kThreads);
+  if (problem.conv != nullptr) {
+    kernel.weight_bytes = static_cast<size_t>((1 + problem.taps()) * problem.groups) * sizeof(float);
+    kernel.pack = [problem](std::byte* packed) { pack(problem, reinterpret_cast<float*>(packed)); };
+  }
+  return kernel;
+}
+
+}  // namespace
+
+Recipe window_recipe(const WindowProblem& problem, const Machine& machine) {
+  return {[=] { return candidates(problem, machine); },
+          [=](const Choice& choice) { return build(problem, choice.as<WindowConfig>()); }};
+}
+
+}  // namespace foveal::backend::cuda

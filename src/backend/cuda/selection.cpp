@@ -1,0 +1,149 @@
+#include "backend/cuda/selection.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <map>
+#include <thread>
+
+#include "backend/cuda/tuner.h"
+#include "base/system.h"
+#include "base/thread_pool.h"
+
+namespace foveal::backend::cuda {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// Compiling, not timing, is what tuning costs. Candidates beyond each problem's first are compiled for this long.
+Clock::duration compile_budget() {
+  constexpr int kDefaultSeconds = 9;
+  const auto given = environment("FOVEAL_TUNE_SECONDS");
+  return std::chrono::seconds(given ? std::atoi(given->c_str()) : kDefaultSeconds);
+}
+
+std::vector<Problem> problems_of(const ir::Plan& plan) {
+  std::vector<Problem> problems;
+  std::map<std::string, size_t> places;
+  for (size_t step = 0; step < plan.steps.size(); ++step) {
+    const auto [entry, is_new] = places.try_emplace(problem_of(plan, plan.op(plan.steps[step])), problems.size());
+    if (is_new) problems.push_back({entry->first});
+    problems[entry->second].steps.push_back(step);
+  }
+  return problems;
+}
+
+class Selector {
+ public:
+  Selector(const GpuState& gpu, const ir::Plan& plan) : gpu_(gpu), plan_(plan), problems_(problems_of(plan)) {
+    for (const ir::Step& step : plan.steps) recipes_.push_back(recipe_for(plan, plan.op(step), gpu.machine));
+  }
+
+  Selection run(const std::vector<std::byte*>& constants) {
+    std::vector<std::vector<Choice>> shortlists(problems_.size());
+    std::vector<char> is_settled(problems_.size());
+    for_each(problems_.size(), [&](size_t i) {
+      const auto cached = cached_choice(problems_[i]);
+      shortlists[i] = cached ? std::vector{*cached} : recipe_of(problems_[i]).candidates();
+      if (!gpu_.settings.tune) shortlists[i].resize(1);
+      is_settled[i] = static_cast<char>(cached || !gpu_.settings.tune);
+    });
+    compile(shortlists);
+    keep_fastest(gpu_, plan_, recipes_, constants, problems_);
+
+    Selection selection{std::vector<Kernel>(plan_.steps.size()), decltype(Selection::functions)(plan_.steps.size())};
+    bool wrote = false;
+    for (size_t i = 0; i < problems_.size(); ++i) {
+      const Candidate& best = problems_[i].candidates[0];
+      if (!best.image.empty()) wrote = gpu_.cache.put(image_key(best.kernel), best.image) || wrote;
+      if (is_settled[i] == 0)
+        gpu_.cache.put(choice_key(problems_[i]), {reinterpret_cast<const char*>(&best.choice), sizeof(Choice)});
+      for (const size_t step : problems_[i].steps) {
+        selection.kernels[step] = step == problems_[i].steps[0] ? best.kernel : recipes_[step].build(best.choice);
+        selection.functions[step] = best.function;
+      }
+    }
+    if (wrote) gpu_.cache.trim();
+    return selection;
+  }
+
+ private:
+  const Recipe& recipe_of(const Problem& problem) const { return recipes_[problem.steps[0]]; }
+  std::string choice_key(const Problem& problem) const { return tuning_key(gpu_) + problem.text; }
+  std::string image_key(const Kernel& kernel) const { return gpu_.compiler.identity() + kernel.source; }
+
+  std::optional<Choice> cached_choice(const Problem& problem) const {
+    const auto bytes = gpu_.settings.tune ? gpu_.cache.get(choice_key(problem)) : std::nullopt;
+    if (!bytes || bytes->size() != sizeof(Choice)) return std::nullopt;
+    Choice choice;
+    std::memcpy(choice.numbers.data(), bytes->data(), sizeof(Choice));
+    return choice;
+  }
+
+  /// Hands out the tasks strictly in order.
+  void for_each(size_t count, const std::function<void(size_t)>& task) const {
+    std::atomic<size_t> next = 0;
+    parallel_for(static_cast<int64_t>(count), gpu_.settings.threads, [&](int64_t /*any*/) { task(next++); });
+  }
+
+  /// Every problem's first candidate, then every second, and so on while the budget lasts.
+  void compile(const std::vector<std::vector<Choice>>& shortlists) {
+    struct Job {
+      size_t problem;
+      size_t rank;
+      std::optional<Candidate> result;
+    };
+    std::vector<Job> jobs;
+    for (size_t i = 0; i < shortlists.size(); ++i) {
+      for (size_t rank = 0; rank < shortlists[i].size(); ++rank) jobs.push_back({i, rank});
+    }
+    std::ranges::stable_sort(jobs, {}, &Job::rank);
+
+    const auto started = Clock::now();
+    const auto budget = compile_budget();
+    const auto loader = std::this_thread::get_id();
+    std::atomic<bool> compiled = false;
+    for_each(jobs.size(), [&](size_t i) {
+      Job& job = jobs[i];
+      const auto spent = Clock::now() - started;
+      if (job.rank > 0 && spent >= budget) return;
+      const Choice& choice = shortlists[job.problem][job.rank];
+      Candidate candidate{choice, recipe_of(problems_[job.problem]).build(choice)};
+      const auto cached = gpu_.cache.get(image_key(candidate.kernel));
+      if (!cached) {
+        compiled = true;
+        const double required = std::min(1.0, static_cast<double>(i) / static_cast<double>(problems_.size()));
+        const double optional = std::max(static_cast<double>(i) / static_cast<double>(jobs.size()),
+                                         spent / std::chrono::duration<double>(budget));
+        if (std::this_thread::get_id() == loader) report(std::min(required, optional) * 0.99);
+        candidate.image = gpu_.compiler.compile(candidate.kernel.source);
+      }
+      candidate.function =
+          std::make_shared<Function>(gpu_.device, cached ? *cached : candidate.image, candidate.kernel.shared_bytes);
+      job.result = std::move(candidate);
+    });
+    if (compiled) report(1);
+    for (Job& job : jobs) {
+      if (job.result) problems_[job.problem].candidates.push_back(std::move(*job.result));
+    }
+  }
+
+  void report(double share) const {
+    if (!gpu_.settings.progress) return;
+    gpu_.settings.progress(
+        {fmt::format("compiling kernels for the {} (once)", gpu_.machine.name), static_cast<int>(share * 100), 100});
+  }
+
+  const GpuState& gpu_;
+  const ir::Plan& plan_;
+  std::vector<Problem> problems_;
+  std::vector<Recipe> recipes_;
+};
+
+}  // namespace
+
+Selection select_kernels(const GpuState& gpu, const ir::Plan& plan, const std::vector<std::byte*>& constants) {
+  return Selector(gpu, plan).run(constants);
+}
+
+}  // namespace foveal::backend::cuda

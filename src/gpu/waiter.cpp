@@ -1,0 +1,59 @@
+#include "gpu/waiter.h"
+
+#include <algorithm>
+
+#include "base/system.h"
+
+namespace foveal::gpu {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A shorter sleep costs as much CPU as it saves.
+constexpr auto kShortestSleep = 10us;
+/// The polling to aim for: enough to absorb the timer's jitter.
+constexpr auto kIdealPolling = 15us;
+/// Work that is later than this is slower than usual, and is awaited in naps.
+constexpr auto kLongestPolling = 100us;
+
+bool has_ended(CUevent done) {
+  const CUresult result = driver().cuEventQuery(done);
+  if (result != CUDA_ERROR_NOT_READY) check(result, "running the model");
+  return result == CUDA_SUCCESS;
+}
+
+}  // namespace
+
+void Waiter::spin_until(CUevent done) {
+  while (!has_ended(done)) {
+  }
+}
+
+void Waiter::sleep_until(CUevent done, Clock::time_point started) {
+  const auto sleep = started + wake_after_ - Clock::now();
+  if (sleep >= kShortestSleep) {
+    if (has_ended(done)) return;
+    precise_sleep(sleep);
+  }
+  if (has_ended(done)) {
+    // How late this was is unknown, so the steps grow until a wake is early again.
+    if (sleep >= kShortestSleep) wake_after_ -= wake_after_ / std::max(64 >> std::min(late_wakes_++, 6), 2);
+    return;
+  }
+  late_wakes_ = 0;
+
+  const auto woke = Clock::now();
+  auto last_busy = woke;
+  while (!has_ended(done)) {
+    last_busy = Clock::now();
+    if (last_busy - woke > kLongestPolling) {
+      precise_sleep(std::clamp<Clock::duration>((last_busy - started) / 16, kShortestSleep, 2ms));
+    }
+  }
+  // One slow call must not make the next ones oversleep for long, so the estimate grows by at most a quarter.
+  const auto slack = last_busy - woke - kIdealPolling;
+  if (sleep < kShortestSleep) wake_after_ = std::min(wake_after_ + 4 * kShortestSleep, woke - started + kShortestSleep);
+  wake_after_ += std::min<Clock::duration>(slack / 4, wake_after_ / 4 + kLongestPolling);
+}
+
+}  // namespace foveal::gpu
