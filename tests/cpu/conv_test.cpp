@@ -70,6 +70,21 @@ TEST(CpuConv, WinogradRoundsAtMostFourTimesAsMuchAsDirectConvolution) {
   }
 }
 
+TEST(CpuConv, AMatrixVectorProductSkipsZerosButNotAnInfiniteWeight) {
+  Layer layer({101, 1003, 1, 1, 1, 1, 0});
+  for (int64_t c = 0; c < 101; c += 2) layer.input().set_real(c, 0);
+  Tensor weights = layer.problem().weights;
+  for (const float first_weight : {1.0F, INFINITY}) {
+    weights.set_real(0, first_weight);
+    for (const Routines* routines : supported_routines()) {
+      for (const int64_t tasks : {1, 64}) {
+        EXPECT_EQ(mismatch(layer.run(MatrixVectorChoice{tasks}, *routines), layer.expected(), kRounding), std::nullopt)
+            << routines->name;
+      }
+    }
+  }
+}
+
 ConvChoice choice_for(const test::LayerShape& shape, int threads) {
   return choose_conv(Layer(shape).problem(), {supported_routines().front(), threads});
 }
@@ -86,6 +101,7 @@ TEST(CpuConv, SmallImagesGiveEveryThreadWork) {
   constexpr int kThreads = 16;
   const auto tasks = Overloaded{
       [](const DirectChoice& choice) { return choice.row_blocks * choice.column_blocks * choice.panel_shares; },
+      [](const MatrixVectorChoice& choice) { return choice.tasks; },
       [](const WinogradChoice& choice) { return choice.staged ? kThreads : choice.tile_blocks * choice.panel_shares; }};
   for (const test::LayerShape& shape :
        {test::LayerShape{128, 128, 20, 20}, test::LayerShape{128, 256, 40, 40, 3, 2},

@@ -42,6 +42,7 @@ class Layer {
   }
 
   const backend::cpu::ConvProblem& problem() const { return problem_; }
+  Tensor& input() { return input_; }
   Tensor expected() const { return ir::evaluate(graph_, {input_}).front(); }
 
   template <class Choice>

@@ -1,4 +1,7 @@
 // The cost model: tries each algorithm with each panel width and way to split the work.
+#include <cmath>
+#include <limits>
+
 #include "backend/cpu/conv/conv.h"
 #include "backend/cpu/conv/patch.h"
 #include "backend/cpu/conv/tiling.h"
@@ -46,7 +49,8 @@ class Search {
       if (ceil_div(all_vectors, group_panels) != vectors) continue;  // the same panels as a narrower limit gives
       vectors_ = vectors;
       panels_ = group_panels * (problem_.depthwise() ? 1 : problem_.groups);
-      fullness_ = times(all_vectors) / times(group_panels, vectors);
+      // A narrower panel saves a little less than its share.
+      fullness_ = std::lerp(times(all_vectors) / times(group_panels, vectors), 1.0, 0.15);
       for (const int64_t shares : trial_counts(std::min<int64_t>(panels_, int64_t{4} * threads_))) {
         try_direct(shares);
         for (const WinogradScheme& scheme : winograd_schemes()) {
@@ -68,12 +72,15 @@ class Search {
   double share_of_panels(int64_t shares) const { return std::max(times(ceil_div(panels_, shares), fullness_), 1.0); }
   double panel_bytes(int64_t depth) const { return times(vectors_, routines_.lanes, depth, kFloatBytes); }
 
-  /// A task's average cost of fetching weights. They stay for the thread's next task if `other_bytes` leave room.
-  double weight_fetching(double bytes, double other_bytes, int64_t blocks, int64_t shares) const {
-    const double once = bytes * cost::kFarWeight;
+  /// The average cost of a task's arithmetic and fetching. A thread's first task finds its weights far away; they stay
+  /// for its next if `other_bytes` leave room.
+  double with_weights(double arithmetic, double fetching, double bytes, double other_bytes, int64_t blocks,
+                      int64_t shares) const {
     const auto uses = static_cast<double>(std::min(blocks, ceil_div(blocks * shares, threads_)));
     const double lost = std::clamp((bytes + other_bytes) / cost::kCacheBytes - 1, 0.0, 1.0);
-    return (once + (uses - 1) * lost * bytes * cost::kFarActivation) / uses;
+    const double first = cost::overlapped(arithmetic, fetching + bytes * far_weight_);
+    const double later = cost::overlapped(arithmetic, fetching + lost * bytes * far_activation_);
+    return (first + (uses - 1) * later) / uses;
   }
 
   void try_direct(int64_t shares) {
@@ -97,11 +104,10 @@ class Search {
     const double input_bytes = input_floats * kFloatBytes;
     const double reads = input_bytes > cost::kCacheBytes / 2 ? panels : 1;
     const double arithmetic = panels * cost::product(routines_, vectors_, height * width, depth);
-    const double weights = weight_fetching(panels * panel_bytes(depth), input_bytes, blocks, choice.panel_shares);
-    const double input = reads * input_bytes * cost::kFarActivation + times(height, kRowStart);
-    const double task = patch.copied()
-                            ? cost::overlapped(arithmetic, weights) + input + input_floats / routines_.lanes * kCopyCost
-                            : cost::overlapped(arithmetic, weights + input);
+    const double fetching = reads * input_bytes * far_activation_ + times(height, kRowStart);
+    const double copying = patch.copied() ? input_floats / routines_.lanes * kCopyCost : 0;
+    const double task = copying + with_weights(arithmetic, fetching, panels * panel_bytes(depth), input_bytes, blocks,
+                                               choice.panel_shares);
     return cost::batch(blocks * choice.panel_shares, task, threads_);
   }
 
@@ -116,28 +122,27 @@ class Search {
     const double input_bytes = times(points, round_up(depth, routines_.lanes), kFloatBytes);
     const double product_bytes = panel_bytes(points);
     const double fetching =
-        times(scheme.outputs, scheme.stride, scheme.outputs, scheme.stride, depth, kFloatBytes, cost::kFarActivation);
+        times(scheme.outputs, scheme.stride, scheme.outputs, scheme.stride, depth, kFloatBytes, far_activation_);
     const double transform_in = times(points, ceil_div(depth, routines_.lanes) + 0.5, kInputTransformCost) + fetching;
     const double transform_out = times(points, vectors_ + 0.5, kOutputTransformCost);
 
     for (const int64_t blocks : trial_splits(tiles, kMostBlockTiles, threads_)) {
       const int64_t held = ceil_div(tiles, blocks);
       const double bytes = times(held, input_bytes + product_bytes);
-      const double spilled =
-          std::clamp(bytes / cost::kCacheBytes - 0.75, 0.0, 1.0) * bytes * panels * cost::kFarActivation;
+      const double spilled = std::clamp(bytes / cost::kCacheBytes - 0.75, 0.0, 1.0) * bytes * panels * far_activation_;
       const double arithmetic = times(panels, points, cost::product(routines_, vectors_, held, depth));
-      const double task = cost::overlapped(arithmetic, weight_fetching(weight_bytes, bytes, blocks, shares)) + spilled +
+      const double task = with_weights(arithmetic, 0, weight_bytes, bytes, blocks, shares) + spilled +
                           times(held, transform_in + panels * transform_out);
       consider(WinogradChoice{scheme.id, vectors_, blocks, shares}, cost::batch(blocks * shares, task, threads_));
     }
 
     if (shares > 1 || threads_ == 1 || times(tiles, input_bytes + panels * product_bytes) > kMostStagedBytes) return;
     // Between stages, points move from one core's cache to another's: each is written once and read once or more.
-    const double moved_in = input_bytes * cost::kFarActivation;
-    const double moved_out = product_bytes * cost::kFarActivation;
+    const double moved_in = input_bytes * far_activation_;
+    const double moved_out = product_bytes * far_activation_;
     const double multiplying =
         cost::overlapped(times(panels, points, cost::product(routines_, vectors_, tiles, depth)),
-                         weight_bytes * cost::kFarWeight + times(tiles, panels, moved_in + moved_out));
+                         weight_bytes * far_weight_ + times(tiles, panels, moved_in + moved_out));
     consider(WinogradChoice{scheme.id, vectors_, 1, 1, true},
              cost::batch(tiles, transform_in + moved_in, threads_) +
                  cost::batch(panels_ * filters, multiplying / times(panels_, filters), threads_) +
@@ -147,7 +152,11 @@ class Search {
   const ConvProblem& problem_;
   const Routines& routines_;
   int threads_;
-  // The panels on trial: the widest, their number, and their average width as a part of the widest.
+  /// Each core of a large processor gets less of the shared cache's and the memory's bandwidth.
+  double crowding_ = std::clamp(std::sqrt(threads_ / 2.0), 1.0, 2.5);
+  double far_activation_ = crowding_ * cost::kFarActivation;
+  double far_weight_ = crowding_ * cost::kFarWeight;
+  // The panels on trial: the widest, their number, and their average cost as a part of the widest's.
   int vectors_ = 1;
   int64_t panels_ = 1;
   double fullness_ = 1;
@@ -157,6 +166,16 @@ class Search {
 
 }  // namespace
 
-ConvChoice choose_conv(const ConvProblem& problem, const Machine& machine) { return Search(problem, machine).run(); }
+ConvChoice choose_conv(const ConvProblem& problem, const Machine& machine) {
+  constexpr int64_t kLongRow = 256;
+  constexpr int64_t kLeastTaskWeights = 65536;
+  const Image& input = problem.input;
+  if (input.batch * input.height * input.width == 1 && problem.window == ir::Window{} && problem.groups == 1 &&
+      problem.output.channels >= kLongRow) {
+    return MatrixVectorChoice{
+        std::clamp<int64_t>(problem.weights.size() / kLeastTaskWeights, 1, int64_t{2} * machine.threads)};
+  }
+  return Search(problem, machine).run();
+}
 
 }  // namespace foveal::backend::cpu

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <limits>
 #include <variant>
 
 #include "backend/cpu/conv/problem.h"
@@ -25,12 +24,19 @@ struct WinogradChoice {
   bool staged = false;
 };
 
-using ConvChoice = std::variant<DirectChoice, WinogradChoice>;
+/// For a pointwise convolution of one pixel. A task sums a share of the inputs for all outputs.
+struct MatrixVectorChoice {
+  int64_t tasks = 1;
+};
+
+using ConvChoice = std::variant<DirectChoice, WinogradChoice, MatrixVectorChoice>;
 
 /// The way to run a convolution that the cost model expects to be fastest.
 ConvChoice choose_conv(const ConvProblem& problem, const Machine& machine);
 
 std::unique_ptr<Kernel> make_conv(const ConvProblem& problem, const DirectChoice& choice, const Routines& routines);
 std::unique_ptr<Kernel> make_conv(const ConvProblem& problem, const WinogradChoice& choice, const Routines& routines);
+std::unique_ptr<Kernel> make_conv(const ConvProblem& problem, const MatrixVectorChoice& choice,
+                                  const Routines& routines);
 
 }  // namespace foveal::backend::cpu

@@ -1,5 +1,6 @@
 // Direct convolution: a matrix product whose rows are pointers into the input.
 #include "backend/cpu/conv/conv.h"
+#include "backend/cpu/conv/lookahead.h"
 #include "backend/cpu/conv/patch.h"
 #include "backend/cpu/conv/tiling.h"
 
@@ -7,7 +8,7 @@ namespace foveal::backend::cpu {
 namespace {
 
 /// Deep sums are cut so that a piece's weights, and the next's as they arrive, stay near the core.
-constexpr int64_t kPieceBytes = int64_t{64} * 1024;
+constexpr int64_t kPieceBytes = int64_t{128} * 1024;
 /// Depthwise sums are finished after this many pixels, while they are in the first-level cache.
 constexpr int64_t kDepthwisePixels = 8;
 
@@ -39,15 +40,16 @@ class DirectConv final : public Kernel {
   }
 
   void run(const Workspace& workspace) const override {
-    const int64_t blocks = choice_.row_blocks * choice_.column_blocks;
-    const int64_t all_blocks = problem_.output.batch * blocks;
-    workspace.team.run(all_blocks * choice_.panel_shares, [&](int64_t task, int seat) {
-      const int64_t i = task % all_blocks;
-      const Block block{i / blocks,
-                        piece(problem_.output.height, choice_.row_blocks, i % blocks / choice_.column_blocks),
-                        piece(problem_.output.width, choice_.column_blocks, i % choice_.column_blocks)};
-      const Interval share = piece(std::ssize(panels_), choice_.panel_shares, task / all_blocks);
-      run_block(workspace, block, {panels_.begin() + share.first, panels_.begin() + share.end}, workspace.own(seat));
+    const int64_t blocks = problem_.output.batch * choice_.row_blocks * choice_.column_blocks;
+    workspace.team.run(blocks * choice_.panel_shares, [&](int64_t task, int seat) {
+      const Interval share = piece(std::ssize(panels_), choice_.panel_shares, task / blocks);
+      const std::span<const Panel> panels(panels_.begin() + share.first, panels_.begin() + share.end);
+      const Block block = block_at(task % blocks);
+      Lookahead lookahead;
+      if (blocks > 1) lookahead.add_input(problem_, workspace, block_at((task + 1) % blocks));
+      lookahead.pace(share.size() * std::ssize(pieces_) *
+                     tile_count(routines_, panels.back().vectors, block.y.size() * block.x.size()));
+      run_block(workspace, block, panels, lookahead, workspace.own(seat));
     });
   }
 
@@ -96,13 +98,20 @@ class DirectConv final : public Kernel {
     }
   }
 
+  Block block_at(int64_t i) const {
+    const int64_t row = i / choice_.column_blocks;
+    return {row / choice_.row_blocks, piece(problem_.output.height, choice_.row_blocks, row % choice_.row_blocks),
+            piece(problem_.output.width, choice_.column_blocks, i % choice_.column_blocks)};
+  }
+
   Interval channels_read(std::span<const Panel> panels) const {
     if (problem_.depthwise())
       return {panels.front().first_channel, panels.back().first_channel + panels.back().channels};
     return {panels.front().group * problem_.group_inputs(), (panels.back().group + 1) * problem_.group_inputs()};
   }
 
-  void run_block(const Workspace& workspace, const Block& block, std::span<const Panel> panels, std::byte* own) const {
+  void run_block(const Workspace& workspace, const Block& block, std::span<const Panel> panels, Lookahead& lookahead,
+                 std::byte* own) const {
     const int64_t pixels = block.y.size() * block.x.size();
     const std::span sources(sources_.in(own), static_cast<size_t>(pixels));
     patch_.prepare(problem_.input.data(workspace), block, channels_read(panels), copy_.in(own), sources.data());
@@ -118,15 +127,17 @@ class DirectConv final : public Kernel {
         group = panel.group;
       }
       if (problem_.depthwise()) {
-        run_depthwise(panel, pixels, own);
+        run_depthwise(panel, pixels, lookahead, own);
       } else {
-        run_panel(panel, pixels, own);
+        run_panel(panel, pixels, lookahead, own);
       }
     }
   }
 
-  void run_panel(const Panel& panel, int64_t pixels, std::byte* own) const {
+  void run_panel(const Panel& panel, int64_t pixels, Lookahead& lookahead, std::byte* own) const {
     const int64_t tiles = tile_count(routines_, panel.vectors, pixels);
+    const int64_t height = pixels / tiles;
+    const int64_t taller = pixels % tiles;
     const auto& by_height = routines_.multiply[static_cast<size_t>(panel.vectors - 1)];
     Product product{.weights = weights_.get() + panel.column * depth_,
                     .ahead_step = static_cast<uintptr_t>(ceil_div(panel.width * kFloatBytes, tiles))};
@@ -136,11 +147,13 @@ class DirectConv final : public Kernel {
       product.stretches = part.stretches;
       product.start_pitch = first ? 0 : panel.width;
       product.ahead = reinterpret_cast<uintptr_t>(next_weights);
+      Interval rows;
       for (int64_t tile = 0; tile < tiles; ++tile) {
-        const Interval rows = piece(pixels, tiles, tile);
+        rows = {rows.end, rows.end + height + (tile < taller ? 1 : 0)};
         product.rows = sources_.in(own) + rows.first;
         product.sums = sums_.in(own) + (pieces_.size() == 1 ? 0 : rows.first * panel.width);
         product.start = first ? bias_.get() + panel.column : product.sums;
+        lookahead.step();
         by_height[static_cast<size_t>(rows.size() - 1)](product);
         product.ahead += static_cast<uintptr_t>(part.depth) * product.ahead_step;
         if (&part == &pieces_.back()) finish(panel, rows, product.sums, own);
@@ -149,9 +162,10 @@ class DirectConv final : public Kernel {
     }
   }
 
-  void run_depthwise(const Panel& panel, int64_t pixels, std::byte* own) const {
+  void run_depthwise(const Panel& panel, int64_t pixels, Lookahead& lookahead, std::byte* own) const {
     for (int64_t first = 0; first < pixels; first += kDepthwisePixels) {
       const Interval rows{first, std::min(first + kDepthwisePixels, pixels)};
+      lookahead.step();
       routines_.multiply_depthwise({.rows = {sources_.in(own) + rows.first, sources_.in(own) + rows.end},
                                     .taps = pieces_.front().stretches,
                                     .first_channel = panel.first_channel,

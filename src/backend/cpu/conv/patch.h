@@ -4,13 +4,6 @@
 
 namespace foveal::backend::cpu {
 
-/// A rectangle of output pixels.
-struct Block {
-  int64_t n = 0;
-  Interval y;
-  Interval x;
-};
-
 /// The input that a block reads. Where there is padding it is copied, with the zeros written out, so that the inner
 /// loops meet no borders; otherwise it is read in place.
 class Patch {

@@ -28,6 +28,13 @@ struct ConvProblem {
 /// be images.
 std::optional<ConvProblem> conv_problem(const ir::Plan& plan, const ir::Op& op);
 
+/// A rectangle of output pixels.
+struct Block {
+  int64_t n = 0;
+  Interval y;
+  Interval x;
+};
+
 /// The output and the addends of a problem in one call.
 class Destinations {
  public:

@@ -58,11 +58,12 @@ namespace cost {
 
 double product(const Routines& routines, int vectors, int64_t rows, int64_t depth) {
   constexpr double kLatency = 6;  // fewer independent sums than this leave the multipliers waiting
-  constexpr double kLoad = 0.25;
+  constexpr double kInputLoad = 0.25;
+  constexpr double kWeightLoad = 0.6;  // often from the second-level cache
   constexpr double kTileSetUp = 20;
   const auto tiles = static_cast<double>(tile_count(routines, vectors, rows));
   const double height = static_cast<double>(rows) / tiles;
-  const double step = std::max(height * vectors, kLatency) + kLoad * (height + vectors);
+  const double step = std::max(height * vectors, kLatency) + kInputLoad * height + kWeightLoad * vectors;
   return tiles * (static_cast<double>(depth) * step + 2 * height * vectors + kTileSetUp);
 }
 
@@ -71,7 +72,7 @@ double overlapped(double arithmetic, double fetching) {
 }
 
 double batch(int64_t tasks, double task, int threads) {
-  constexpr double kClaim = 300;
+  constexpr double kClaim = 500;
   constexpr double kMeeting = 4000;
   constexpr double kUnevenness = 0.15;  // threads never end together, and the last task's length bounds the gap
   const auto rounds = static_cast<double>(ceil_div(tasks, threads));

@@ -1,6 +1,7 @@
 // Winograd convolution in three stages: tiles of input become points, each point has a matrix product of its own,
 // and the products become tiles of output.
 #include "backend/cpu/conv/conv.h"
+#include "backend/cpu/conv/lookahead.h"
 #include "backend/cpu/conv/tiling.h"
 #include "backend/cpu/conv/winograd_scheme.h"
 
@@ -57,9 +58,10 @@ class WinogradConv final : public Kernel {
       const Interval share = piece(std::ssize(panels_), choice_.panel_shares, task / choice_.tile_blocks);
       std::byte* own = workspace.own(seat);
       transform_inputs(workspace, tiles, inputs_.in(own));
+      Lookahead lookahead = plan_lookahead(workspace, task % choice_.tile_blocks, share);
       for (int64_t i = share.first; i < share.end; ++i) {
         const Panel& panel = panels_[static_cast<size_t>(i)];
-        multiply_points(panel, {0, filters_}, tiles.size(), inputs_.in(own), products_.in(own), own);
+        multiply_points(panel, {0, filters_}, tiles.size(), inputs_.in(own), products_.in(own), lookahead, own);
         transform_outputs(workspace, panel, tiles, products_.in(own), own);
       }
     });
@@ -85,7 +87,9 @@ class WinogradConv final : public Kernel {
     workspace.team.run(panels * filters_, [&](int64_t task, int seat) {
       const auto panel = static_cast<size_t>(task / filters_);
       const int64_t filter = task % filters_;
-      multiply_points(panels_[panel], {filter, filter + 1}, tiles_, inputs, products(panel, 0), workspace.own(seat));
+      Lookahead nothing;
+      multiply_points(panels_[panel], {filter, filter + 1}, tiles_, inputs, products(panel, 0), nothing,
+                      workspace.own(seat));
     });
     share_out(workspace.team, tiles_ * panels, 4 * points * panels_.front().width, [&](Interval items, int seat) {
       for (int64_t i = items.first; i < items.end; ++i) {
@@ -113,6 +117,33 @@ class WinogradConv final : public Kernel {
     if (at.y >= problem_.output.height) at = {at.n + 1, 0, 0};
   }
 
+  /// Calls `visit` with the outputs of each row of tiles.
+  template <class Visit>
+  void for_each_strip(Interval tiles, const Visit& visit) const {
+    while (tiles.size() > 0) {
+      const Corner at = corner(tiles.first);
+      const int64_t count = std::min(tiles.size(), ceil_div(problem_.output.width - at.x, scheme_.outputs));
+      visit(Block{at.n, {at.y, at.y + scheme_.outputs}, {at.x, at.x + count * scheme_.outputs}});
+      tiles.first += count;
+    }
+  }
+
+  /// This block's outputs, and the inputs of the next, which the same thread will most likely take.
+  Lookahead plan_lookahead(const Workspace& workspace, int64_t block, Interval share) const {
+    const Panel& last = panels_[static_cast<size_t>(share.end - 1)];
+    const Interval channels{panels_[static_cast<size_t>(share.first)].first_channel,
+                            last.first_channel + last.channels};
+    Lookahead lookahead;
+    for_each_strip(piece(tiles_, choice_.tile_blocks, block),
+                   [&](const Block& strip) { lookahead.add_output(problem_, workspace, strip, channels); });
+    if (block + 1 < choice_.tile_blocks) {
+      for_each_strip(piece(tiles_, choice_.tile_blocks, block + 1),
+                     [&](const Block& strip) { lookahead.add_input(problem_, workspace, strip); });
+    }
+    lookahead.pace(share.size() * scheme_.points() * scheme_.points());
+    return lookahead;
+  }
+
   void transform_inputs(const Workspace& workspace, Interval tiles, float* to) const {
     const Image input = problem_.input;
     const float* data = input.data(workspace);
@@ -135,7 +166,7 @@ class WinogradConv final : public Kernel {
   }
 
   void multiply_points(const Panel& panel, Interval filters, int64_t tiles, const float* inputs, float* products,
-                       std::byte* own) const {
+                       Lookahead& lookahead, std::byte* own) const {
     for (int64_t tile = 0; tile < tiles; ++tile) rows_.in(own)[tile] = inputs + tile * tile_pitch_;
     const int64_t depth = problem_.input.channels;
     const int64_t passes = tile_count(routines_, panel.vectors, tiles);
@@ -154,6 +185,7 @@ class WinogradConv final : public Kernel {
           const int64_t point = y * scheme_.points() + x;
           stretch.offset = point * input_pitch_;
           product.sums = products + point * product_pitch_;
+          lookahead.step();
           multiply(routines_, panel.vectors, tiles, product);
           product.ahead += static_cast<uintptr_t>(passes * depth) * product.ahead_step;
         }

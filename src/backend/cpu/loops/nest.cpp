@@ -11,8 +11,8 @@ namespace {
 using ir::Expr;
 using ir::Fn;
 
-/// A dozen registers of this many floats fit in the first-level cache.
-constexpr int64_t kBlockElements = 512;
+/// Several registers of this many floats fit in the first-level cache.
+constexpr int64_t kBlockElements = 1024;
 
 std::vector<Expr*> expressions(Nest& nest) {
   std::vector<Expr*> all = {&nest.result};

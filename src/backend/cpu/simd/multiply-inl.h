@@ -84,5 +84,27 @@ inline void multiply_depthwise(const DepthwiseProduct& product) {
   for (; row < product.rows.size(); ++row) multiply_depthwise_rows<1>(product, row);
 }
 
+template <int kRows>
+HWY_INLINE void add_rows(const ScaledRow* terms, int64_t width, float* sums) {
+  const float* rows[kRows];
+  Vector factors[kRows];
+  FOVEAL_UNROLL for (int r = 0; r < kRows; ++r) {
+    rows[r] = terms[r].row;
+    factors[r] = all(terms[r].factor);
+  }
+  for (int64_t c = 0; c < width; c += kLanes) {
+    Vector sum = load(sums + c);
+    FOVEAL_UNROLL for (int r = 0; r < kRows; ++r) sum = hn::MulAdd(load(rows[r] + c), factors[r], sum);
+    store(sum, sums + c);
+  }
+}
+
+/// Several rows at once keep more fetches from memory in flight.
+inline void add_scaled_rows(std::span<const ScaledRow> terms, int64_t width, float* sums) {
+  size_t i = 0;
+  for (; i + 4 <= terms.size(); i += 4) add_rows<4>(&terms[i], width, sums);
+  for (; i < terms.size(); ++i) add_rows<1>(&terms[i], width, sums);
+}
+
 }  // namespace foveal::backend::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -49,6 +49,7 @@ constexpr Routines kRoutines = {
     .tile_rows = kTileRows,
     .multiply = multiply_table(std::make_index_sequence<kMaxTileVectors>()),
     .multiply_depthwise = multiply_depthwise,
+    .add_scaled_rows = add_scaled_rows,
     .finish = finish,
     .winograd = {winograd<F2K3>(), winograd<F4K3>(), winograd<F2K5>(), winograd<F2K3S2>(), winograd<F4K3S2>()},
     .pool_max = pool_line<true>,

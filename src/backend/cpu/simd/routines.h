@@ -57,6 +57,11 @@ struct DepthwiseProduct {
   float* sums = nullptr;
 };
 
+struct ScaledRow {
+  const float* row;
+  float factor;
+};
+
 struct Activation {
   enum class Form : uint8_t {
     none,
@@ -143,6 +148,8 @@ struct Routines {
   /// By vectors - 1 and rows - 1.
   std::array<std::array<void (*)(const Product&), kMaxTileRows>, kMaxTileVectors> multiply;
   void (*multiply_depthwise)(const DepthwiseProduct&);
+  /// Adds to `width` sums, a multiple of the lanes.
+  void (*add_scaled_rows)(std::span<const ScaledRow>, int64_t width, float* sums);
   void (*finish)(const Finish&, const Activation&);
   std::array<WinogradRoutines, kWinogradCount> winograd;
   void (*pool_max)(const PoolLine&);
