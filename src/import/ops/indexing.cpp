@@ -83,7 +83,7 @@ Expr folded_in(const Expr& position, int64_t extent, const std::string& mode) {
 }
 
 Expr pad_value(Node& node) {
-  const Expr zero = is_real(node.dtype(0)) ? ir::real(node.real("value", 0)) : integer(0);
+  Expr zero = is_real(node.dtype(0)) ? ir::real(node.real("value", 0)) : integer(0);
   if (!node.has_input(2) || element_count(node.shape(2)) == 0) return zero;
   if (node.dtype(2) != node.dtype(0) || element_count(node.shape(2)) != 1)
     refuse("its value must be one element of the input's type");
