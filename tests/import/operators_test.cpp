@@ -144,6 +144,8 @@ TEST(Operators, Indexing) {
   check({"Tile", 17}, {counting({1, 2}), list({2, 2})}, {reals({2, 4}, {0, 1, 0, 1, 0, 1, 0, 1})});
   check({"Gather", 17, {{"axis", 1}}}, {counting({2, 3}), integers({1, 2}, {-1, 0})}, {reals({2, 1, 2}, {2, 0, 5, 3})});
   check({"GatherElements", 17, {{"axis", 1}}}, {counting({2, 3}), integers({2, 1}, {2, -2})}, {reals({2, 1}, {2, 4})});
+  check({"GatherND", 17}, {counting({2, 2, 2}), integers({2, 2}, {1, -2, 0, 1})}, {reals({2, 2}, {4, 5, 2, 3})});
+  check({"GatherND", 17, {{"batch_dims", 1}}}, {counting({2, 3}), integers({2, 1}, {2, 0})}, {reals({2}, {2, 3})});
   check({"Pad", 17}, {counting({2, 2}), list({0, 1, -1, 2}), reals({}, {9})}, {reals({1, 5}, {9, 0, 1, 9, 9})});
   check({"Pad", 17, {{"mode", "reflect"}}}, {counting({3}), list({2, 2})}, {reals({7}, {2, 1, 0, 1, 2, 1, 0})});
   check({"Pad", 9, {{"pads", Ints{1, 2}}, {"mode", "edge"}}}, {counting({3})}, {reals({6}, {0, 0, 1, 2, 2, 2})});

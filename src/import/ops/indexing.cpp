@@ -30,11 +30,13 @@ ValueId tile(Node& node) {
   });
 }
 
-/// Input 1 as positions along an axis. Only constant ones can be checked: the others are clamped when they are read.
-ValueId positions_within(Node& node, int64_t extent) {
-  if (extent == 0) refuse("it reads from an empty tensor");
+/// Input 1 as positions along each of some axes in turn. Only constant ones can be checked: the others are clamped
+/// when they are read.
+ValueId positions_within(Node& node, const Shape& extents) {
+  if (element_count(extents) == 0) refuse("it reads from an empty tensor");
   if (!node.is_constant(1)) return node.integer_input(1);
-  for (const int64_t position : node.constant_integers(1)) {
+  for (size_t i = 0; const int64_t position : node.constant_integers(1)) {
+    const int64_t extent = extents[i++ % extents.size()];
     if (position < -extent || position >= extent) refuse("index {} is outside an axis of {}", position, extent);
   }
   return node.input(1);
@@ -48,7 +50,7 @@ ValueId gather(Node& node) {
   const Shape input = node.shape(0);
   const Shape picked = node.shape(1);
   const size_t axis = checked_axis(node.integer("axis", 0), input.size());
-  const ValueId positions = positions_within(node, input[axis]);
+  const ValueId positions = positions_within(node, {input[axis]});
   const auto first = static_cast<ptrdiff_t>(axis);
   Shape shape = input;
   shape.insert(shape.erase(shape.begin() + first), picked.begin(), picked.end());
@@ -68,9 +70,35 @@ ValueId gather_elements(Node& node) {
   if (shape.size() != input.size() || !std::ranges::equal(with(shape, axis, 0), input, std::less_equal())) {
     refuse("indices of {} do not fit {}", to_string(shape), to_string(input));
   }
-  const ValueId positions = positions_within(node, input[axis]);
+  const ValueId positions = positions_within(node, {input[axis]});
   return copy_from(node, shape,
                    [&](const Index& at) { return with(at, axis, from_front(node.load(positions, at), input[axis])); });
+}
+
+ValueId gather_nd(Node& node) {
+  const Shape input = node.shape(0);
+  Shape shape = shape_of_rank(node, 1, 1);
+  const int64_t depth = shape.back();
+  shape.pop_back();
+  const int64_t shared = node.integer("batch_dims", 0);
+  const int64_t picked = std::ssize(shape);
+  if (shared < 0 || shared > picked || shared + depth > std::ssize(input) || element_count(input) == 0 ||
+      !std::equal(shape.begin(), shape.begin() + shared, input.begin())) {
+    refuse("indices of {} do not fit {}", to_string(node.shape(1)), to_string(input));
+  }
+  const Shape extents(input.begin() + shared, input.begin() + shared + depth);
+  const ValueId positions = positions_within(node, extents);
+  shape.insert(shape.end(), input.begin() + shared + depth, input.end());
+  return copy_from(node, shape, [&](const Index& at) {
+    Index source(at.begin(), at.begin() + shared);
+    for (int64_t i = 0; const int64_t extent : extents) {
+      Index entry(at.begin(), at.begin() + picked);
+      entry.push_back(integer(i++));
+      source.push_back(from_front(node.load(positions, entry), extent));
+    }
+    source.insert(source.end(), at.begin() + picked, at.end());
+    return source;
+  });
 }
 
 /// The position inside an axis whose element stands at `position`, which may be outside.
@@ -161,13 +189,9 @@ ValueId space_to_depth(Node& node) {
 
 OperatorTable indexing_operators() {
   return {
-      {"DepthToSpace", depth_to_space},
-      {"Expand", expand},
-      {"Gather", gather},
-      {"GatherElements", gather_elements},
-      {"Pad", pad},
-      {"SpaceToDepth", space_to_depth},
-      {"Tile", tile},
+      {"DepthToSpace", depth_to_space},    {"Expand", expand},      {"Gather", gather},
+      {"GatherElements", gather_elements}, {"GatherND", gather_nd}, {"Pad", pad},
+      {"SpaceToDepth", space_to_depth},    {"Tile", tile},
   };
 }
 
