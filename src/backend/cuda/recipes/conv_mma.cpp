@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "backend/cuda/recipes/mma_tile.h"
 #include "backend/cuda/recipes/recipes.h"
 #include "base/half.h"
@@ -14,6 +16,7 @@ class Packer {
   int64_t block_bytes() const { return tile_.filters() * 4 + geometry_.chunks * geometry_.weight_bytes; }
 
   void operator()(std::byte* packed) const {
+    refuse_overflow();
     // A weight's place is the sum of a part for its filter and a part for its channel and tap.
     std::vector<int64_t> places;
     for (int64_t channel = 0; channel < problem_.channels; ++channel) {
@@ -32,6 +35,15 @@ class Packer {
   }
 
  private:
+  /// An infinite weight would reach a result that is stored in FP32 unreported.
+  void refuse_overflow() const {
+    for (const float weight : problem_.conv->weights.as<float>()) {
+      if (std::abs(weight) <= kHalfMax || std::isnan(weight)) continue;
+      fail(ErrorKind::numeric, "{} has a weight of {}, which overflows FP16. Use the precision fp32",
+           ir::describe(problem_.plan.graph, problem_.op), weight);
+    }
+  }
+
   static constexpr int64_t kPairHalves = 256;
   int64_t step_halves() const { return tile_.fragments_n / 2 * kPairHalves; }
   int64_t warp_halves() const { return geometry_.steps * step_halves(); }
