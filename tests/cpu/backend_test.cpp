@@ -18,9 +18,12 @@ std::atomic<int64_t> allocations = 0;
 }  // namespace
 
 // Kept out of line, or GCC pairs the inlined `free` with `new` and warns.
-[[gnu::noinline]] void* operator new(size_t bytes) {
+[[gnu::noinline]] void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   ++allocations;
-  if (void* memory = std::malloc(std::max<size_t>(bytes, 1))) return memory;
+  return std::malloc(std::max<size_t>(bytes, 1));
+}
+[[gnu::noinline]] void* operator new(size_t bytes) {
+  if (void* memory = operator new(bytes, std::nothrow)) return memory;
   throw std::bad_alloc();
 }
 [[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }

@@ -18,6 +18,7 @@ constexpr double kMostStagedBytes = 16 << 20;
 constexpr double kCopyCost = 3;
 constexpr double kInputTransformCost = 5;
 constexpr double kOutputTransformCost = 4;
+constexpr double kPointSetUp = 50;
 
 template <class... Factors>
 double times(Factors... factors) {
@@ -130,7 +131,7 @@ class Search {
       const int64_t held = ceil_div(tiles, blocks);
       const double bytes = times(held, input_bytes + product_bytes);
       const double spilled = std::clamp(bytes / cost::kCacheBytes - 0.75, 0.0, 1.0) * bytes * panels * far_activation_;
-      const double arithmetic = times(panels, points, cost::product(routines_, vectors_, held, depth));
+      const double arithmetic = times(panels, points, cost::product(routines_, vectors_, held, depth) + kPointSetUp);
       const double task = with_weights(arithmetic, 0, weight_bytes, bytes, blocks, shares) + spilled +
                           times(held, transform_in + panels * transform_out);
       consider(WinogradChoice{scheme.id, vectors_, blocks, shares}, cost::batch(blocks * shares, task, threads_));

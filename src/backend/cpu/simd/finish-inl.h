@@ -37,7 +37,8 @@ HWY_INLINE void finish_vector(const float* sums, const Destination& to, int64_t 
 template <Activation::Form kForm>
 void finish_as(const Finish job, const Activation activation) {
   const float* sums = job.sums;
-  for (const Destination to : job.pixels) {
+  for (const auto& [output, before, after] : job.pixels) {
+    const Destination to{output, before, after};
     int64_t c = 0;
     for (; c + kLanes <= job.channels; c += kLanes) {
       finish_vector<kForm>(sums + c, to, job.first_channel + c, kLanes, activation);

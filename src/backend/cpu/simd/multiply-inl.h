@@ -16,6 +16,8 @@ constexpr std::array<int, kMaxTileVectors> kTileRows = {4, 4, 3};
 template <int kRows, int kVectors>
 void multiply(const Product& product) {
   constexpr int64_t kWidth = kVectors * kLanes;
+  // Enough for two tiles to fetch as many weights as they use.
+  constexpr uintptr_t kLinesAhead = (kWidth + 31) / 32;
   uintptr_t ahead = product.ahead;
   for (int64_t first = 0; first < product.tiles * kRows; first += kRows) {
     const float* rows[kRows];
@@ -37,7 +39,7 @@ void multiply(const Product& product) {
           FOVEAL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(input, factors[v], sums[r][v]);
         }
         weights += kWidth;
-        FOVEAL_PREFETCH(ahead);
+        FOVEAL_UNROLL for (uintptr_t line = 0; line < kLinesAhead; ++line) FOVEAL_PREFETCH(ahead + 64 * line);
         ahead += product.ahead_step;
       } while (++k != end);
     }

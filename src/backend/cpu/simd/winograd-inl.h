@@ -103,28 +103,45 @@ struct F4K3S2 {
   }
 };
 
+/// A whole square does not fit in registers, so it is made three columns of points at a time. The compiler drops the
+/// loads and the arithmetic that those columns do not need.
+template <class Scheme, int kFirst = 0>
+HWY_INLINE void transform_columns(const float* const* pixels, int64_t channel, float* points, int64_t point_pitch) {
+  constexpr int kPoints = Scheme::kPoints;
+  constexpr int kEnd = kPoints - kFirst < 5 ? kPoints : kFirst + 3;
+  Vector across[kPoints][kPoints];
+  Vector line[kPoints];
+  FOVEAL_UNROLL for (int y = 0; y < kPoints; ++y) {
+    FOVEAL_UNROLL for (int x = 0; x < kPoints; ++x) line[x] = load(pixels[y * kPoints + x] + channel);
+    Scheme::input(line, across[y]);
+  }
+  FOVEAL_UNROLL for (int x = kFirst; x < kEnd; ++x) {
+    Vector down[kPoints];
+    FOVEAL_UNROLL for (int y = 0; y < kPoints; ++y) line[y] = across[y][x];
+    Scheme::input(line, down);
+    FOVEAL_UNROLL for (int y = 0; y < kPoints; ++y) store(down[y], points + (y * kPoints + x) * point_pitch);
+  }
+  if constexpr (kEnd < kPoints) transform_columns<Scheme, kEnd>(pixels, channel, points, point_pitch);
+}
+
+template <class Scheme>
+HWY_NOINLINE void transform_square(const float* const* pixels, int64_t channel, float* points, int64_t point_pitch) {
+  transform_columns<Scheme>(pixels, channel, points, point_pitch);
+}
+
 template <class Scheme>
 void winograd_input(const float* const* pixels, int64_t channels, float* points, int64_t point_pitch) {
-  constexpr int kPoints = Scheme::kPoints;
-  for (int64_t c = 0; c < channels; c += kLanes) {
-    Vector across[kPoints][kPoints];
-    Vector line[kPoints];
-    for (int y = 0; y < kPoints; ++y) {
-      const float* const* row = pixels + y * kPoints;
-      if (HWY_LIKELY(c + kLanes <= channels)) {
-        FOVEAL_UNROLL for (int x = 0; x < kPoints; ++x) line[x] = load(row[x] + c);
-      } else {
-        FOVEAL_UNROLL for (int x = 0; x < kPoints; ++x) line[x] = load(row[x] + c, channels - c);
-      }
-      Scheme::input(line, across[y]);
-    }
-    for (int x = 0; x < kPoints; ++x) {
-      Vector down[kPoints];
-      FOVEAL_UNROLL for (int y = 0; y < kPoints; ++y) line[y] = across[y][x];
-      Scheme::input(line, down);
-      FOVEAL_UNROLL for (int y = 0; y < kPoints; ++y) store(down[y], points + (y * kPoints + x) * point_pitch + c);
-    }
+  int64_t c = 0;
+  for (; c + kLanes <= channels; c += kLanes) transform_square<Scheme>(pixels, c, points + c, point_pitch);
+  if (c == channels) return;
+  constexpr int kPixels = Scheme::kPoints * Scheme::kPoints;
+  HWY_ALIGN float padded[kPixels][kLanes];
+  const float* padded_pixels[kPixels];
+  for (int i = 0; i < kPixels; ++i) {
+    store(load(pixels[i] + c, channels - c), padded[i]);
+    padded_pixels[i] = padded[i];
   }
+  transform_square<Scheme>(padded_pixels, 0, points + c, point_pitch);
 }
 
 template <class Scheme>
