@@ -65,7 +65,7 @@ std::unique_ptr<Kernel> make_kernel(const ir::Plan& plan, const ir::Op& op, cons
   if (op.as<ir::Map>() != nullptr) return make_map(plan, op, machine);
   if (op.as<ir::Reduce>() != nullptr) return make_reduce(plan, op, machine);
   if (op.as<ir::Pool>() != nullptr) return make_pool(plan, op, machine);
-  if (op.as<ir::Resample>() != nullptr) return make_resample(plan, op);
+  if (op.as<ir::Resample>() != nullptr) return make_resample(plan, op, machine);
   if (op.as<ir::Nms>() != nullptr) return make_nms(plan, op);
   ensure(op.as<ir::Conv>() != nullptr, "a Concat is no step");
   const ConvProblem problem = conv_problem(plan, op).value();

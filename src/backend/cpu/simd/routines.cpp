@@ -19,6 +19,7 @@
 // These have no include guards: each is read once per target, here alone.
 #include "backend/cpu/simd/vector-inl.h"
 // The rest build on it.
+#include "backend/cpu/simd/blend-inl.h"
 #include "backend/cpu/simd/blocks-inl.h"
 #include "backend/cpu/simd/elementwise-inl.h"
 #include "backend/cpu/simd/finish-inl.h"
@@ -54,6 +55,7 @@ constexpr Routines kRoutines = {
     .winograd = {winograd<F2K3>(), winograd<F4K3>(), winograd<F2K5>(), winograd<F2K3S2>(), winograd<F4K3S2>()},
     .pool_max = pool_line<true>,
     .pool_sum = pool_line<false>,
+    .blend = blend,
     .elementwise = elementwise,
     .read_rows = read_rows,
     .write_rows = write_rows,

@@ -122,6 +122,20 @@ struct PoolLine {
   float scale = 1;
 };
 
+/// Part of a resampled row, from each pixel's four neighbours in the frame. A neighbour's bytes are packed into a
+/// word, lowest first. The arrays are padded to a vector.
+struct Blend {
+  int64_t pixels = 0;
+  std::array<std::array<const int32_t*, 2>, 2> corners{};  ///< upper and lower, left and right
+  std::array<const int32_t*, 2> column_weights{};
+  std::array<int32_t, 2> row_weights{};
+  size_t channels = 3;
+  std::array<int, 3> offsets{};  ///< of each channel's byte; for one channel, of red, green and blue
+  std::array<float, 3> mean{};
+  std::array<float, 3> deviation{};
+  float* planes = nullptr;  ///< [channel][pixel]
+};
+
 /// An argument of an element-wise loop. A mask of 0 repeats its first kMaxLanes elements.
 struct Argument {
   const void* data = nullptr;
@@ -154,6 +168,7 @@ struct Routines {
   std::array<WinogradRoutines, kWinogradCount> winograd;
   void (*pool_max)(const PoolLine&);
   void (*pool_sum)(const PoolLine&);
+  void (*blend)(const Blend&);
 
   /// By the function and the kind of its last argument. `linear` takes a, b and c, and gives a + b * c.
   Elementwise (*elementwise)(ir::Fn, ir::Kind);
