@@ -134,7 +134,8 @@ class Evaluator {
   void operator()(const Pool& pool) {
     const Tensor& input = operand_(pool.input);
     const Shape& shape = input.shape();
-    const auto& [down, across] = pool.window;
+    const Slide& down = pool.window.y;
+    const Slide& across = pool.window.x;
     Position at(4);
     for_each_position(output_.shape(), at, 0, [&](int64_t flat) {
       const Taps rows(down, at[2], 0, shape[2]);

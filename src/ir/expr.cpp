@@ -51,8 +51,8 @@ Expr make_conversion(Fn fn, const Expr& arg) {
 }
 
 Expr apply_to_reals(Fn fn, std::vector<Expr> args) {
-  const Expr a = args.front();
-  const Expr b = args.back();
+  Expr a = args.front();
+  Expr b = args.back();
   if (is_constant(a) && is_constant(b)) {
     const float result = compute(fn, a->real, b->real);
     return is_comparison(fn) ? integer(static_cast<int64_t>(result)) : real(result);

@@ -1,8 +1,8 @@
 // FP16 pays where tensor cores read it. So a value is stored in FP16 if it is on its way into a Conv, and what
 // follows the last Convs (box decoding, softmax) or stands between Maps and reductions (normalisation) is not.
-#include <ranges>
 
 #include "passes/passes.h"
+#include "passes/reversed.h"
 #include "passes/uses.h"
 
 namespace foveal::passes {
@@ -11,7 +11,7 @@ using namespace ir;
 
 void choose_storage(Graph& graph) {
   ByValue<bool> feeds_conv;
-  for (const Op& op : std::views::reverse(graph.ops)) {
+  for (const Op& op : Reversed(graph.ops)) {
     const auto* conv = op.as<Conv>();
     if (conv != nullptr) feeds_conv[conv->input] = true;
     Value& result = graph[op.output()];

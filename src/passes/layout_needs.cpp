@@ -1,6 +1,6 @@
 #include "passes/layout_needs.h"
 
-#include <ranges>
+#include "passes/reversed.h"
 
 namespace foveal::passes {
 namespace {
@@ -65,7 +65,7 @@ ByValue<int> inner_axes(const Graph& graph, const ByValue<Need>& needs) {
     inner[id] = axis;
     feeds_window[id] = for_window;
   };
-  for (Op op : std::views::reverse(graph.ops)) {
+  for (Op op : Reversed(graph.ops)) {
     for (const ValueId id : op.outputs) {
       if (needs[id] == Need::channels_last) wish(id, 1, true);
       const Shape& shape = graph[id].shape;

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <ranges>
 
 #include "passes/passes.h"
+#include "passes/reversed.h"
 #include "passes/uses.h"
 
 namespace foveal::passes {
@@ -12,7 +12,7 @@ void prune(Graph& graph) {
   ByValue<bool> needed;
   for (const Port& port : graph.outputs) needed[port.value] = true;
   std::vector<Op> kept;
-  for (Op& op : std::views::reverse(graph.ops)) {
+  for (Op& op : Reversed(graph.ops)) {
     if (std::ranges::none_of(op.outputs, [&](ValueId id) { return needed[id]; })) continue;
     for (const ValueId id : inputs_of(op)) needed[id] = true;
     kept.push_back(std::move(op));

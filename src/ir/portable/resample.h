@@ -61,7 +61,9 @@ FOVEAL_PORTABLE int blend(const unsigned char* upper, const unsigned char* lower
 }
 
 /// OpenCV's fixed-point BT.601 luma.
-FOVEAL_PORTABLE int luma(int red, int green, int blue) { return (red * 9798 + green * 19235 + blue * 3735 + 16384) >> 15; }
+FOVEAL_PORTABLE int luma(int red, int green, int blue) {
+  return (red * 9798 + green * 19235 + blue * 3735 + 16384) >> 15;
+}
 
 /// The `channels` (3 or 1) values of the network's input at column `x` of row `y`.
 FOVEAL_PORTABLE void resample_pixel(const FittedFrame& frame, const Normalisation& normalisation, int x, int y,
