@@ -37,15 +37,17 @@ void relax() {
 #endif
 }
 
-/// Returns whether `ready` came true within the spin time.
+/// Returns whether `ready` came true within the spin time. On a busy machine a worker may share a core with the very
+/// thread that it waits for, so it `gives_way`.
 template <class Ready>
-bool spin_until(const Ready& ready) {
+bool spin_until(const Ready& ready, bool gives_way = false) {
   const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
   do {
-    for (int i = 0; i < 64; ++i) {
+    for (int i = 0; i < 256; ++i) {
       if (ready()) return true;
       relax();
     }
+    if (gives_way) std::this_thread::yield();
   } while (std::chrono::steady_clock::now() < deadline);
   return false;
 }
@@ -148,7 +150,7 @@ class Pool {
     team.next = std::exchange(teams_, &team);
     try {
       for (; workers_ < team.size - 1; ++workers_) std::thread([this] { serve(); }).detach();
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): at a thread limit, fewer do the work
+    } catch (const std::system_error&) {  // at a thread limit, fewer do the work
     }
   }
 
@@ -197,7 +199,7 @@ class Pool {
         const std::lock_guard lock(mutex_);
         progress_.notify_all();
       }
-    } while (spin_until([&] { return team.batch != seen || team.resting; }) && !team.resting);
+    } while (spin_until([&] { return team.batch != seen || team.resting; }, true) && !team.resting);
   }
 
   [[noreturn]] void serve() {

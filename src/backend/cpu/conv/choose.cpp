@@ -139,11 +139,12 @@ class Search {
 
     if (shares > 1 || threads_ == 1 || times(tiles, input_bytes + panels * product_bytes) > kMostStagedBytes) return;
     // Between stages, points move from one core's cache to another's: each is written once and read once or more.
+    // Nothing prefetches them.
     const double moved_in = input_bytes * far_activation_;
     const double moved_out = product_bytes * far_activation_;
+    const double arithmetic = times(panels, points, cost::product(routines_, vectors_, tiles, depth) + kPointSetUp);
     const double multiplying =
-        cost::overlapped(times(panels, points, cost::product(routines_, vectors_, tiles, depth)),
-                         weight_bytes * far_weight_ + times(tiles, panels, moved_in + moved_out));
+        cost::overlapped(arithmetic, weight_bytes * far_weight_) + times(tiles, panels, moved_in + moved_out);
     consider(WinogradChoice{scheme.id, vectors_, 1, 1, true},
              cost::batch(tiles, transform_in + moved_in, threads_) +
                  cost::batch(panels_ * filters, multiplying / times(panels_, filters), threads_) +

@@ -12,7 +12,7 @@ template <class StoredAs, class HeldAs>
 struct Plain {
   using Stored = StoredAs;
   using Held = HeldAs;
-  static Held read(Stored value) { return value; }  // NOLINT(bugprone-signed-char-misuse): int8 is a number here
+  static Held read(Stored value) { return value; }
   static Stored write(Held value) { return static_cast<Stored>(value); }
 };
 

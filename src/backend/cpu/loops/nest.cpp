@@ -154,9 +154,11 @@ Blocking choose_blocking(const Nest& nest, int threads) {
     if (merit > best) std::tie(best, blocking.row_axis) = std::pair(merit, axis);
   }
   const int64_t height = nest.extent(blocking.row_axis);
-  const int64_t least_rows = std::get<0>(best) > 0 ? std::min<int64_t>(height, kMaxLanes) : 1;
+  const bool transposes = std::get<0>(best) > 0;
+  const int64_t least_rows = transposes ? std::min<int64_t>(height, kMaxLanes) : 1;
   blocking.columns = std::min(length, kBlockElements / least_rows / kMaxLanes * kMaxLanes);
-  blocking.rows = std::min(height, kBlockElements / blocking.columns);
+  const int64_t row_group = transposes && height >= 4 ? 4 : 1;  // transposing goes four rows at a time
+  blocking.rows = std::min(height, kBlockElements / blocking.columns / row_group * row_group);
 
   // A long reduction to few outputs needs smaller blocks, for every thread to get some.
   const auto too_few = [&] {

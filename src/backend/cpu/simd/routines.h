@@ -12,7 +12,6 @@
 /// Fetches a line into the second-level cache. The address, an integer, need not be valid. This is a macro because
 /// GCC drops calls to a function that does nothing else.
 #ifdef __GNUC__
-// NOLINTNEXTLINE(performance-no-int-to-ptr)
 #define FOVEAL_PREFETCH(address) __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2)
 #else
 #define FOVEAL_PREFETCH(address) static_cast<void>(address)
