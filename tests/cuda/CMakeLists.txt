@@ -1,0 +1,1 @@
+foveal_test(cuda foveal_vision foveal_cuda foveal_test_support)

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+
+#include "backend/cuda/kernel.h"
+
+namespace foveal::test {
+
+/// A card of each generation, as its driver describes it.
+gpu::Properties card(int architecture);
+
+/// A small detector from frames to boxes, with a step for every kernel template.
+ir::Graph little_detector();
+ir::Graph detector_from(const std::filesystem::path& model);
+
+}  // namespace foveal::test
