@@ -39,7 +39,10 @@ std::string problem_of(const Plan& plan, const Op& op) {
     }
     text += fmt::format(" {}", conv != nullptr ? conv->groups : static_cast<int>(pool->pooling));
   }
-  if (const auto* reduce = op.as<Reduce>()) text += " " + to_string(reduce->extents);
+  if (const auto* reduce = op.as<Reduce>()) {
+    text += fmt::format(" {} {}", static_cast<int>(reduce->reducer), to_string(reduce->extents));
+  }
+  for (const ValueId id : op.outputs) text += plan.buffer(id).space == Space::output ? " output" : "";
   Op copy = op;
   for (const Expr* expr : expressions_of(copy)) {
     text += " " + ir::to_string(rewrite(*expr, [&](const Expr& node) {

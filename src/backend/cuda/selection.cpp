@@ -60,6 +60,7 @@ class Selector {
         gpu_.cache.put(choice_key(problems_[i]), {reinterpret_cast<const char*>(&best.choice), sizeof(Choice)});
       for (const size_t step : problems_[i].steps) {
         selection.kernels[step] = step == problems_[i].steps[0] ? best.kernel : recipes_[step].build(best.choice);
+        ensure(selection.kernels[step].source == best.kernel.source, "steps with the same problem get the same kernel");
         selection.functions[step] = best.function;
       }
     }

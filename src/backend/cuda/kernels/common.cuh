@@ -85,6 +85,15 @@ FOVEAL_DEVICE Vector<T, N> load_vector(const T* address) {
   return *reinterpret_cast<const Vector<T, N>*>(address);
 }
 
+/// Makes the compiler compute `value` by this point. It would otherwise put that off until after the wait for the
+/// kernel before, where every instruction adds to the network's latency.
+FOVEAL_DEVICE void settle(int& value) { asm volatile("" : "+r"(value)); }
+FOVEAL_DEVICE void settle(unsigned& value) { asm volatile("" : "+r"(value)); }
+template <class T>
+FOVEAL_DEVICE void settle(T*& pointer) {
+  asm volatile("" : "+l"(pointer));
+}
+
 /// The first elements of the tensors that a step uses. They are never `restrict`: a load that the compiler took for
 /// read-only could move ahead of the wait for the kernel that writes it.
 template <int N>

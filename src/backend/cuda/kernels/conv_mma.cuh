@@ -141,6 +141,7 @@ class ConvMma {
       const Corner place = place_of(least((warp_m() * P::kFragmentsM + m) * 16 + lane() % 16, kTilePixels - 1));
       rows_[m] = shared_address(shared_) + own + place.image * P::kImageBytes + place.y * P::kStrideY * P::kRowBytes +
                  place.x * P::kSlotBytes;
+      settle(rows_[m]);
     }
   }
 

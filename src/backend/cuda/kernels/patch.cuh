@@ -69,31 +69,43 @@ class AsyncLoader {
       const int x = corner.x * P::kStrideX - P::kPadLeft + unit.column;
       const bool exists =
           (P::kImages % P::kTileImages == 0 || image < P::kImages) && inside(y, P::kHeight) && inside(x, P::kWidth);
-      sources_[round] = exists ? static_cast<Index>(image) * P::kImageStride + static_cast<Index>(y) * P::kRowStride +
-                                     static_cast<Index>(x) * P::kPixelStride + unit.channel
-                               : -1;
+      const Index offset = static_cast<Index>(image) * P::kImageStride + static_cast<Index>(y) * P::kRowStride +
+                           static_cast<Index>(x) * P::kPixelStride + unit.channel;
+      Copy& copy = copies_[round];
+      copy = {input_ + (exists ? offset : 0), unit.bytes(), exists ? 16 : 0};
+      if constexpr (P::kTileStep == 0 && Unit::kPerThread <= kMostSettled) {
+        settle(copy.from);
+        settle(copy.to);
+        settle(copy.bytes);
+      }
     }
   }
 
   FOVEAL_DEVICE void load(char* patch, int chunk, Step& /*step*/) const {
-    const Half* input = input_ + chunk * P::kChunk;
 #pragma unroll
     for (int round = 0; round < Unit::kPerThread; ++round) {
-      const Unit unit(round);
-      int bytes = sources_[round] >= 0 ? 16 : 0;
+      const Copy& copy = copies_[round];
+      int bytes = copy.bytes;
       if constexpr (P::kChannels % P::kChunk != 0) {
-        bytes = least(bytes, greatest(P::kChannels - chunk * P::kChunk - unit.channel, 0) * 2);
+        bytes = least(bytes, greatest(P::kChannels - chunk * P::kChunk - Unit(round).channel, 0) * 2);
       }
-      if (Unit::exists(round)) copy_async(patch + unit.bytes(), input + greatest<Index>(sources_[round], 0), bytes);
+      if (Unit::exists(round)) copy_async(patch + copy.to, copy.from + chunk * P::kChunk, bytes);
     }
   }
 
  private:
   using Unit = PatchUnit<P>;
   using Index = typename P::Index;
+  static constexpr int kMostSettled = 10;  // each takes four registers
+
+  struct Copy {
+    const Half* from;
+    int to;
+    int bytes;  // 0 in the padding
+  };
 
   const Half* input_;
-  Index sources_[Unit::kPerThread];  // -1 in the padding
+  Copy copies_[Unit::kPerThread];
 };
 
 /// Gathers patches element by element, from FP16 or FP32 with any strides.
