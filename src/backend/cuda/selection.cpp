@@ -22,6 +22,9 @@ Clock::duration compile_budget() {
   return std::chrono::seconds(given ? std::atoi(given->c_str()) : kDefaultSeconds);
 }
 
+/// Which candidate to take without tuning. Tests reach the others this way.
+size_t untuned_rank() { return std::strtoul(environment("FOVEAL_CANDIDATE").value_or("0").c_str(), nullptr, 10); }
+
 std::vector<Problem> problems_of(const ir::Plan& plan) {
   std::vector<Problem> problems;
   std::map<std::string, size_t> places;
@@ -45,7 +48,7 @@ class Selector {
     for_each(problems_.size(), [&](size_t i) {
       const auto cached = cached_choice(problems_[i]);
       shortlists[i] = cached ? std::vector{*cached} : recipe_of(problems_[i]).candidates();
-      if (!gpu_.settings.tune) shortlists[i].resize(1);
+      if (!gpu_.settings.tune) shortlists[i] = {shortlists[i][untuned_rank() % shortlists[i].size()]};
       is_settled[i] = static_cast<char>(cached || !gpu_.settings.tune);
     });
     compile(shortlists);
