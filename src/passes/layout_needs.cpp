@@ -67,7 +67,10 @@ ByValue<int> inner_axes(const Graph& graph, const ByValue<Need>& needs) {
   };
   for (Op op : Reversed(graph.ops)) {
     for (const ValueId id : op.outputs) {
-      if (needs[id] == Need::channels_last) wish(id, 1, true);
+      if (needs[id] == Need::channels_last) {  // whatever its readers wish
+        inner[id] = 1;
+        feeds_window[id] = true;
+      }
       const Shape& shape = graph[id].shape;
       const bool unset = inner[id] < 0 || (shape[static_cast<size_t>(inner[id])] == 1 && !feeds_window[id]);
       if (unset || needs[id] == Need::dense) inner[id] = last_long_axis(shape);
