@@ -98,6 +98,20 @@ Split split(const Expr& expr, int64_t factor) {
           linear(std::move(rest), portable::floor_mod(sum.constant, factor))};
 }
 
+/// (a + x / c) / d as (a * c + x) / (c * d), so that a number's digits have one form however they were reached.
+Expr single_quotient(const Expr& sum, int64_t divisor) {
+  for (size_t i = 0; i < sum->args.size() && divisor < INT32_MAX; ++i) {
+    const Expr& term = sum->args[i];
+    const auto inner = divisor_of(term, Fn::floor_div);
+    if (!inner || sum->coefficients[i] != 1) continue;
+    const Expr rest = sum - term;
+    if (magnitude(rest->range) * static_cast<double>(*inner) + magnitude(term->args[0]->range) < kExactLimit) {
+      return floor_div(rest * *inner + term->args[0], *inner * divisor);
+    }
+  }
+  return {};
+}
+
 Expr divide(Fn fn, const Expr& number, int64_t divisor) {
   const bool quotient = fn == Fn::floor_div;
   if (divisor == 1) return quotient ? number : integer(0);
@@ -105,7 +119,7 @@ Expr divide(Fn fn, const Expr& number, int64_t divisor) {
   const int64_t highest = portable::floor_div(number->range.high, divisor);
   if (lowest == highest) return quotient ? integer(lowest) : number - wrapping_mul(lowest, divisor);
 
-  if (number->fn == Fn::linear && bounded(number)) {
+  if (number->fn == Fn::linear && bounded(number) && static_cast<double>(divisor) < kExactLimit) {
     if (const auto [whole, rest] = split(number, divisor); rest != number) {
       return quotient ? whole + floor_div(rest, divisor) : floor_mod(rest, divisor);
     }
@@ -116,6 +130,7 @@ Expr divide(Fn fn, const Expr& number, int64_t divisor) {
       if (!rest->range.within(0, factor - 1)) continue;
       return quotient ? floor_div(whole, divisor / factor) : floor_mod(whole, divisor / factor) * factor + rest;
     }
+    if (Expr single = quotient ? single_quotient(number, divisor) : Expr()) return single;
   }
   if (const auto inner = divisor_of(number, Fn::floor_div); inner && quotient && divisor < INT32_MAX) {
     return floor_div(number->args[0], *inner * divisor);
