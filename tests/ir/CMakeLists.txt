@@ -1,0 +1,1 @@
+foveal_test(ir foveal_ir foveal_test_support)

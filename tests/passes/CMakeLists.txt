@@ -1,0 +1,1 @@
+foveal_test(passes foveal_passes foveal_test_support)

@@ -1,0 +1,131 @@
+#include <algorithm>
+
+#include "passes/net.h"
+
+namespace foveal::test {
+namespace {
+
+using namespace ir;
+
+class Fusion : public testing::TestWithParam<std::string> {
+ protected:
+  /// The primitives that run, once the plan has proved right.
+  std::string steps() {
+    plan = net.plan(target);
+    EXPECT_TRUE(computes(plan, target, net));
+    std::string names;
+    for (const Step& step : plan.steps) {
+      names += fmt::format("{}{}", names.empty() ? "" : " ", name_of(plan.op(step).primitive));
+    }
+    return names;
+  }
+
+  /// Ports are dense NCHW, so a copy stands between them and most Convs. One channel needs none.
+  ValueId stem(int64_t channels) { return net.conv(net.input({1, 1, 6, 5}), channels); }
+  void head(ValueId x) { net.output(net.conv(x, 1)); }
+
+  bool on_cpu = GetParam() == "cpu";
+  Target target = on_cpu ? cpu_like() : gpu_like(GetParam() == "gpu_fp16");
+  Net net;
+  Plan plan;
+};
+
+INSTANTIATE_TEST_SUITE_P(, Fusion, testing::Values("cpu", "gpu_fp32", "gpu_fp16"),
+                         [](const auto& tested) { return tested.param; });
+
+TEST_P(Fusion, RandomNetworksKeepTheirResults) {
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    SCOPED_TRACE(seed);
+    Net grown(seed);
+    add_random_layers(grown, grown.random.integer(1, 2), static_cast<int>(grown.random.integer(1, 14)));
+    ASSERT_TRUE(computes(grown.plan(target), target, grown));
+  }
+}
+
+TEST_P(Fusion, NormalisationActivationAndResidualRideInTheConv) {
+  const ValueId x = stem(8);
+  head(net.binary(Fn::add, net.silu(net.batch_norm(net.conv(x, 8))), x));
+  ASSERT_EQ(steps(), "Conv Conv Conv");
+  EXPECT_EQ(loads(plan.op(plan.steps[1]).as<Conv>()->epilogue).size(), 1) << "the scales are in the weights";
+}
+
+TEST_P(Fusion, AStepRemembersItsNodes) {
+  net.build.begin_node({"a", "Conv"});
+  ValueId x = stem(1);
+  net.build.begin_node({"b", "BatchNormalization"});
+  x = net.batch_norm(x);
+  net.build.begin_node({"c", "Tanh"});
+  net.output(net.unary(Fn::tanh, x));
+  ASSERT_EQ(steps(), "Conv");
+  EXPECT_EQ(plan.op(plan.steps[0]).origins, (std::vector{0, 1, 2}));
+}
+
+TEST_P(Fusion, ARefusedEpilogueIsAStep) {
+  target.accepts_epilogue = [](const Graph&, const Expr& epilogue, const Index&) { return loads(epilogue).empty(); };
+  const ValueId x = stem(8);
+  head(net.binary(Fn::add, net.silu(net.conv(x, 8)), x));
+  EXPECT_EQ(steps(), "Conv Conv Map Conv");
+}
+
+TEST_P(Fusion, AResultThatOthersReadKeepsItsValue) {
+  const ValueId x = stem(8);
+  head(net.batch_norm(x));
+  head(x);
+  EXPECT_EQ(steps(), "Conv Map Conv Conv");
+}
+
+TEST_P(Fusion, SplitAndConcatCostNothing) {
+  const ValueId x = net.silu(stem(16));
+  const ValueId first = net.build.slice(x, 1, 0, 8);
+  const ValueId second = net.build.slice(x, 1, 8, 8);
+  const ValueId inner = net.binary(Fn::add, net.silu(net.conv(net.silu(net.conv(second, 8)), 8)), second);
+  head(net.build.concat({first, second, inner}, 1));
+  EXPECT_EQ(steps(), "Conv Conv Conv Conv");
+}
+
+TEST_P(Fusion, PoolsWriteIntoTheirConcat) {
+  const ValueId x = stem(8);
+  const ValueId once = net.max_pool(x);
+  head(net.build.concat({x, once, net.max_pool(once)}, 1));
+  EXPECT_EQ(steps(), "Conv Pool Pool Conv");
+}
+
+TEST_P(Fusion, AValueInTwoConcatsIsCopiedOnce) {
+  const ValueId x = stem(8);
+  const ValueId y = net.conv(net.build.concat({x, net.conv(x, 8)}, 1), 8);
+  head(net.build.concat({y, x}, 1));
+  const std::string names = steps();
+  EXPECT_EQ(std::ranges::count(names, 'M'), 1) << names;
+  EXPECT_EQ(plan.steps.size(), 5);
+}
+
+TEST_P(Fusion, UpsamplingWritesIntoItsConcat) {
+  const ValueId x = net.conv(net.input({1, 1, 6, 4}), 8);
+  head(net.build.concat({net.upsample(net.conv(x, 8, 3, 2)), x}, 1));
+  EXPECT_EQ(steps(), "Conv Conv Map Conv");
+}
+
+TEST_P(Fusion, AWindowKeepsChannelsLastWhenItsReaderWantsAnotherAxis) {
+  head(net.build.transpose(net.max_pool(stem(8)), {0, 3, 1, 2}));
+  EXPECT_EQ(steps(), "Conv Pool Map Conv");
+}
+
+TEST_P(Fusion, AChainOfMapsIsOneStep) {
+  const ValueId x = net.build.transpose(net.silu(net.input({4, 6, 5})), {2, 0, 1});
+  net.output(net.unary(Fn::tanh, net.build.slice(net.build.reshape(x, {10, 12}), 1, 1, 5, 2)));
+  EXPECT_EQ(steps(), "Map");
+}
+
+/// Each side of a box is the mean of a softmax over 16 bins.
+TEST_P(Fusion, ASoftmaxBoxHeadTakesFewSteps) {
+  const ValueId bins = net.build.transpose(net.build.reshape(stem(64), {1, 4, 16, 30}), {0, 2, 1, 3});
+  const ValueId sides = net.build.reshape(net.conv(net.softmax(bins, 1), 1, 1), {1, 4, 30});
+  const ValueId before = net.build.slice(sides, 1, 0, 2);
+  const ValueId after = net.build.slice(sides, 1, 2, 2);
+  net.output(net.build.concat({net.binary(Fn::sub, after, before), net.binary(Fn::add, after, before)}, 1));
+  EXPECT_EQ(steps(), on_cpu ? "Conv Reduce Reduce Reduce Map Map" : "Conv Map");
+  for (const Step& step : plan.steps) EXPECT_EQ(plan.graph[plan.op(step).output()].dtype, DType::f32);
+}
+
+}  // namespace
+}  // namespace foveal::test

@@ -1,0 +1,77 @@
+#include "passes/net.h"
+
+#include <cmath>
+
+namespace foveal::test {
+
+using namespace ir;
+
+Target cpu_like() { return {.step_cost = 4096, .unroll_limit = 4}; }
+
+Target gpu_like(bool half_storage) {
+  return {.half_storage = half_storage,
+          .conv_takes_any_strides = true,
+          .step_cost = 20'000'000,
+          .unroll_limit = 16,
+          .lazy_select = true,
+          .parallel_steps = true,
+          .pixel_alignment = 8};
+}
+
+ValueId Net::input(const Shape& shape) {
+  inputs.push_back(random.reals(shape, -1, 1));
+  return build.input("x", DType::f32, shape);
+}
+
+ValueId Net::conv(ValueId x, int64_t channels, int64_t size, int64_t stride) {
+  const int64_t depth = build.shape(x)[1];
+  const float limit = std::sqrt(3.0F / static_cast<float>(depth * size * size));
+  const Slide slide{size, stride, 1, size / 2, size / 2};
+  const Tensor weights = random.reals({channels, depth, size, size}, -limit, limit);
+  return build.conv(x, weights, random.reals({channels}, -0.5F, 0.5F), {slide, slide});
+}
+
+ValueId Net::max_pool(ValueId x) { return build.pool(x, Pooling::max, {{3, 1, 1, 1, 1}, {3, 1, 1, 1, 1}}); }
+
+ValueId Net::batch_norm(ValueId x) {
+  const Shape shape = build.shape(x);
+  const ValueId mean = build.constant(random.reals({shape[1]}, -0.5F, 0.5F));
+  const ValueId scale = build.constant(random.reals({shape[1]}, 0.5F, 1.5F));
+  const ValueId shift = build.constant(random.reals({shape[1]}, -0.5F, 0.5F));
+  return build.map(DType::f32, shape, [&](const Index& at) {
+    return (build.load(x, at) - build.load(mean, {at[1]})) * build.load(scale, {at[1]}) + build.load(shift, {at[1]});
+  });
+}
+
+ValueId Net::unary(Fn fn, ValueId x) {
+  return build.map(DType::f32, build.shape(x), [&](const Index& at) { return apply(fn, {build.load(x, at)}); });
+}
+
+ValueId Net::binary(Fn fn, ValueId a, ValueId b) {
+  return build.map(DType::f32, broadcast_shapes(build.shape(a), build.shape(b)), [&](const Index& at) {
+    return apply(fn, {build.broadcast(a, at), build.broadcast(b, at)});
+  });
+}
+
+ValueId Net::reduce(Reducer reducer, ValueId x, int axis) {
+  Shape shape = build.shape(x);
+  const int64_t extent = std::exchange(shape[static_cast<size_t>(axis)], 1);
+  return build.reduce(reducer, DType::f32, shape, {extent}, [&](Index at, const Index& over) {
+    at[static_cast<size_t>(axis)] = over[0];
+    return build.load(x, std::move(at));
+  });
+}
+
+ValueId Net::softmax(ValueId x, int axis) {
+  const ValueId powers = unary(Fn::exp, binary(Fn::sub, x, reduce(Reducer::max, x, axis)));
+  return binary(Fn::div, powers, reduce(Reducer::sum, powers, axis));
+}
+
+ValueId Net::upsample(ValueId x) {
+  const Shape shape = build.shape(x);
+  return build.map(DType::f32, {shape[0], shape[1], shape[2] * 2, shape[3] * 2}, [&](const Index& at) {
+    return build.load(x, {at[0], at[1], floor_div(at[2], 2), floor_div(at[3], 2)});
+  });
+}
+
+}  // namespace foveal::test
