@@ -127,7 +127,8 @@ std::string Nvrtc::compile(const std::string& source, std::span<const Header> he
                                  ? fmt::format("-arch=sm_{}{}", architecture, architecture == 90 ? "a" : "")
                                  : fmt::format("-arch=compute_{}", *std::prev(older));
   std::vector<const char*> arguments = {target.c_str(), "-std=c++17"};
-  if (nvrtc.version >= 12040) arguments.push_back("-minimal");  // skips the built-in headers that kernels do not use
+  if (nvrtc.version >= 12040) arguments.push_back("-minimal");   // skips the built-in headers that kernels do not use
+  if (nvrtc.version >= 12090) arguments.push_back("-no-cache");  // its own would keep the losing candidates too
   for (const std::string& option : options) arguments.push_back(option.c_str());
 
   result = nvrtc.nvrtcCompileProgram(program, static_cast<int>(arguments.size()), arguments.data());

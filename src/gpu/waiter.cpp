@@ -15,6 +15,7 @@ constexpr auto kShortestSleep = 10us;
 constexpr auto kIdealPolling = 15us;
 /// Work that is later than this is slower than usual, and is awaited in naps.
 constexpr auto kLongestPolling = 100us;
+constexpr int kSlowCallsInARow = 4;
 
 bool has_ended(CUevent done) {
   const CUresult result = driver().cuEventQuery(done);
@@ -32,10 +33,10 @@ void Waiter::spin_until(CUevent done) {
 void Waiter::sleep_until(CUevent done, Clock::time_point started) {
   const auto sleep = started + wake_after_ - Clock::now();
   if (sleep >= kShortestSleep) {
-    if (has_ended(done)) return;
-    precise_sleep(sleep);
+    if (!has_ended(done)) precise_sleep(sleep);
   }
   if (has_ended(done)) {
+    early_wakes_ = 0;
     // How late this was is unknown, so the steps grow until a wake is early again.
     if (sleep >= kShortestSleep) wake_after_ -= wake_after_ / std::max(64 >> std::min(late_wakes_++, 6), 2);
     return;
@@ -50,10 +51,14 @@ void Waiter::sleep_until(CUevent done, Clock::time_point started) {
       precise_sleep(std::clamp<Clock::duration>((last_busy - started) / 16, kShortestSleep, 2ms));
     }
   }
-  // One slow call must not make the next ones oversleep for long, so the estimate grows by at most a quarter.
+  // Where fast and slow calls mix, the fast ones set the time: only several slow ones in a row move it.
   const auto slack = last_busy - woke - kIdealPolling;
-  if (sleep < kShortestSleep) wake_after_ = std::min(wake_after_ + 4 * kShortestSleep, woke - started + kShortestSleep);
-  wake_after_ += std::min<Clock::duration>(slack / 4, wake_after_ / 4 + kLongestPolling);
+  early_wakes_ = slack > 2 * kIdealPolling ? early_wakes_ + 1 : 0;
+  if (early_wakes_ == 0) {
+    wake_after_ += slack / 4;
+  } else if (early_wakes_ >= kSlowCallsInARow) {
+    wake_after_ += slack / 2;
+  }
 }
 
 }  // namespace foveal::gpu

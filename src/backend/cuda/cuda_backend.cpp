@@ -1,5 +1,6 @@
 #include "backend/cuda/cuda_backend.h"
 
+#include <cstdlib>
 #include <new>
 
 #include "backend/cuda/program.h"
@@ -36,7 +37,10 @@ class CudaBackend final : public Backend {
 }  // namespace
 
 std::optional<std::string> absence() {
-  if (gpu::driver_shows_no_device()) return "the NVIDIA driver shows no GPU";
+  // The driver says the same of a GPU that it has lost access to, and that one is present.
+  if (gpu::driver_shows_no_device() && std::getenv("CUDA_VISIBLE_DEVICES") != nullptr) {
+    return "CUDA_VISIBLE_DEVICES hides every GPU";
+  }
   if (gpu::driver_works() || nvidia_hardware_present()) return std::nullopt;
   return "no NVIDIA GPU is present";
 }

@@ -126,10 +126,18 @@ class CudaExecutor final : public Executor {
     // Calls share the arena, so one on another stream follows the last.
     if (in_flight_ && stream != stream_) check(driver().cuStreamWaitEvent(stream, done_.get(), 0), "ordering calls");
     stream_ = stream;
-    staging_.before(call, stream, workspace_.addresses.buffers);
-    set_arguments(*graph_, call);
-    graph_->launch(stream);
-    staging_.after(call, stream);
+    staging_.require_delivered();
+    try {
+      staging_.before(call, stream, workspace_.addresses.buffers);
+      set_arguments(*graph_, call);
+      graph_->launch(stream);
+      staging_.after(call, stream);
+    } catch (...) {
+      // The caller will not wait for this call, so what is queued of it must be done with the caller's memory.
+      driver().cuStreamSynchronize(stream);
+      staging_.discard();
+      throw;
+    }
   }
 
   void mark_end() {

@@ -21,9 +21,14 @@ Recipe recipe_for(const Plan& plan, const Op& op, const Machine& machine) {
   return conv_direct_recipe(problem, machine);
 }
 
-std::string problem_of(const Plan& plan, const Op& op) {
+std::vector<ValueId> tensors_of(const Op& op) {
   std::vector<ValueId> values = inputs_of(op);
   values.insert(values.end(), op.outputs.begin(), op.outputs.end());
+  return values;
+}
+
+std::string problem_of(const Plan& plan, const Op& op) {
+  const std::vector<ValueId> values = tensors_of(op);
   std::string text(name_of(op.primitive));
   for (const ValueId id : values) {
     const Placement& placement = plan.placement(id);

@@ -63,6 +63,8 @@ struct Recipe {
 };
 
 Recipe recipe_for(const ir::Plan& plan, const ir::Op& op, const Machine& machine);
+/// The values that an op reads and writes, in the order of its kernel's arguments.
+std::vector<ir::ValueId> tensors_of(const ir::Op& op);
 /// All that an op's kernel depends on, and no weights: ops with the same text share a choice.
 std::string problem_of(const ir::Plan& plan, const ir::Op& op);
 /// What the passes need to know.

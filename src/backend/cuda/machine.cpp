@@ -17,6 +17,14 @@ struct Generation {
 constexpr std::array<Generation, 6> kGenerations = {
     {{61, 48, 2048}, {75, 64, 1024}, {80, 163, 2048}, {86, 99, 1536}, {89, 99, 1536}, {90, 227, 2048}}};
 
+/// The smaller Turing chips run mma.sync slowly on their FP16 units, and only their names tell.
+bool has_tensor_cores(const Machine& machine) {
+  const auto is_named = [&](const char* model) { return machine.name.find(model) != std::string::npos; };
+  constexpr std::array kWithout = {"GTX 16", "MX4", "MX5", " T400", " T5", " T600", " T1000", " T1200", " T2000"};
+  if (machine.architecture != kFirstWithMma) return machine.architecture > kFirstWithMma;
+  return std::ranges::none_of(kWithout, is_named);
+}
+
 void restrict_to(Machine& machine, const std::string& instructions) {
   std::string known;
   for (const Generation& older : kGenerations) {
@@ -44,7 +52,8 @@ Machine machine_for(const gpu::Properties& card, const Settings& settings) {
     fail(ErrorKind::usage, "fp16 needs the tensor cores of sm_75 or later, and this is sm_{}: choose fp32",
          machine.architecture);
   }
-  machine.uses_tensor_cores = settings.precision != Precision::fp32 && machine.architecture >= kFirstWithMma;
+  machine.uses_tensor_cores = settings.precision == Precision::fp16 ||
+                              (settings.precision == Precision::automatic && has_tensor_cores(machine));
   return machine;
 }
 

@@ -63,8 +63,9 @@ class Selector {
         gpu_.cache.put(choice_key(problems_[i]), {reinterpret_cast<const char*>(&best.choice), sizeof(Choice)});
       for (const size_t step : problems_[i].steps) {
         selection.kernels[step] = step == problems_[i].steps[0] ? best.kernel : recipes_[step].build(best.choice);
-        ensure(selection.kernels[step].source == best.kernel.source, "steps with the same problem get the same kernel");
-        selection.functions[step] = best.function;
+        // Equal problems can still differ in text, as in the order of an index's terms.
+        const Kernel& own = selection.kernels[step];
+        selection.functions[step] = own.source == best.kernel.source ? best.function : load_alone(own);
       }
     }
     if (wrote) gpu_.cache.trim();
@@ -82,6 +83,12 @@ class Selector {
     Choice choice;
     std::memcpy(choice.numbers.data(), bytes->data(), sizeof(Choice));
     return choice;
+  }
+
+  std::shared_ptr<const Function> load_alone(const Kernel& kernel) const {
+    auto image = gpu_.cache.get(image_key(kernel));
+    if (!image) gpu_.cache.put(image_key(kernel), image.emplace(gpu_.compiler.compile(kernel.source)));
+    return std::make_shared<Function>(gpu_.device, *image, kernel.shared_bytes);
   }
 
   /// Hands out the tasks strictly in order.

@@ -73,8 +73,6 @@ void Staging::before(const Call& call, CUstream stream, std::vector<std::byte*>&
          "a call has a tensor for each port");
   for (size_t i = 0; i < outputs_.size(); ++i) {
     Port& port = outputs_[i];
-    if (port.undelivered != nullptr)
-      fail(ErrorKind::usage, "a call with outputs in pageable memory must be waited for before the next");
     if (port.bytes == 0) continue;
     const bool in_place = is_used_in_place(port, call.outputs[i], "an output");
     buffers[port.buffer] = in_place ? static_cast<std::byte*>(call.outputs[i].data) : own_memory(port);
@@ -152,6 +150,17 @@ void Staging::after(const Call& call, CUstream stream) {
     ++transfers_.downloads;
     transfers_.downloaded_bytes += static_cast<int64_t>(port.bytes);
   }
+}
+
+void Staging::require_delivered() const {
+  for (const Port& port : outputs_) {
+    if (port.undelivered == nullptr) continue;
+    fail(ErrorKind::usage, "a call with outputs in pageable memory must be waited for before the next");
+  }
+}
+
+void Staging::discard() {
+  for (Port& port : outputs_) port.undelivered = nullptr;
 }
 
 void Staging::deliver() {

@@ -18,6 +18,9 @@ class Staging {
   void after(const Call& call, CUstream stream);
   /// Once the queue is empty: hands over the outputs that go to pageable memory.
   void deliver();
+  void discard();
+  /// Throws a usage error while such outputs are waiting.
+  void require_delivered() const;
 
   const Transfers& transfers() const { return transfers_; }
 

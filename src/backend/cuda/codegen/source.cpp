@@ -26,6 +26,15 @@ bool is_static(const Expr& address) {
                               [](const Expr& node) { return node->fn == Fn::load || node->fn == Fn::accumulator; });
 }
 
+/// Whether nothing in it can turn an error in the last bit into a whole step.
+bool is_continuous(const Expr& root) {
+  return std::ranges::none_of(post_order(root), [](const Expr& node) {
+    const bool takes_real = !node->args.empty() && node->args[0]->kind == Kind::real;
+    return takes_real &&
+           (node->kind == Kind::integer || node->fn == Fn::fmod || (node->fn >= Fn::floor && node->fn <= Fn::round));
+  });
+}
+
 }  // namespace
 
 std::string_view type_of(DType dtype) {
@@ -67,10 +76,7 @@ void Source::set_index_type(int64_t largest) {
   declare(largest < INT32_MAX / 2 ? "using Index = int;" : "using Index = long long;");
 }
 
-int Source::slot_of(ValueId id) {
-  if (std::ranges::count(tensors_, id) == 0) tensors_.push_back(id);
-  return static_cast<int>(std::ranges::find(tensors_, id) - tensors_.begin());
-}
+int Source::slot_of(ValueId id) const { return static_cast<int>(std::ranges::find(tensors_, id) - tensors_.begin()); }
 
 std::string Source::scalar_load(ExpressionWriter& writer, const Expr& load) {
   const ValueId id = source_of(load);
@@ -99,10 +105,12 @@ void Source::add_body(std::string_view name, const BodySpec& spec) {
                            fetcher.write(start));
     fetched.push_back(load);
   }
-  ExpressionWriter computer(spec.lane_axis, dtype == DType::f16, [&](ExpressionWriter& writer, const Expr& load) {
-    const auto place = std::ranges::find(fetched, load);
-    return place == fetched.end() ? scalar_load(writer, load) : fmt::format("operands.v{}[e]", place - fetched.begin());
-  });
+  ExpressionWriter computer(spec.lane_axis, dtype == DType::f16 && is_continuous(spec.value),
+                            [&](ExpressionWriter& writer, const Expr& load) {
+                              const auto place = std::ranges::find(fetched, load);
+                              return place == fetched.end() ? scalar_load(writer, load)
+                                                            : fmt::format("operands.v{}[e]", place - fetched.begin());
+                            });
   const Expr address = dot(spec.at, plan_.placement(spec.output).strides);
 
   structs_ += fmt::format(

@@ -20,7 +20,7 @@ struct BodySpec {
 /// Builds a kernel's source: a struct P of constants, the Bodies, and an entry point that hands them to a template.
 class Source {
  public:
-  explicit Source(const ir::Plan& plan) : plan_(plan) {}
+  Source(const ir::Plan& plan, const ir::Op& op) : plan_(plan), tensors_(tensors_of(op)) {}
 
   void set(std::string_view name, int64_t value);
   void set_flag(std::string_view name, bool value);
@@ -45,7 +45,7 @@ class Source {
   Kernel finish(const Entry& entry) const;
 
  private:
-  int slot_of(ir::ValueId id);
+  int slot_of(ir::ValueId id) const;
   std::string scalar_load(ExpressionWriter& writer, const ir::Expr& load);
 
   const ir::Plan& plan_;

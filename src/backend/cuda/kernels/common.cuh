@@ -114,7 +114,11 @@ class Step {
   }
 
   FOVEAL_DEVICE void begin() const {
-    if (launch_.overlaps == 0) wait();
+    if (launch_.overlaps == 0) {
+      wait();
+    } else {
+      acquire();
+    }
     if (launch_.trigger == Trigger::after_wait) trigger();
   }
 
@@ -148,6 +152,12 @@ class Step {
   static FOVEAL_DEVICE void wait() {
 #if FOVEAL_ARCH >= 90
     asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+  }
+  /// Makes visible to this thread what the kernel before has waited for.
+  static FOVEAL_DEVICE void acquire() {
+#if FOVEAL_ARCH >= 90
+    asm volatile("fence.acq_rel.gpu;" ::: "memory");
 #endif
   }
   static FOVEAL_DEVICE void trigger() {

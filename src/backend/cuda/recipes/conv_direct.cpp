@@ -65,7 +65,7 @@ void pack(const WindowProblem& problem, const DirectTile& tile, float* packed) {
 }
 
 Kernel build(const WindowProblem& problem, const DirectTile& tile) {
-  Source source(problem.plan);
+  Source source(problem.plan, problem.op);
   problem.describe(source, 4);
   source.set("kTileM", tile.pixels);
   source.set("kTileN", tile.filters);

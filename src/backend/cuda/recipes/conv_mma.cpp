@@ -87,7 +87,7 @@ std::string name_of(const MmaTile& tile) {
 Kernel build(const WindowProblem& problem, const MmaTile& tile) {
   const MmaGeometry geometry(problem, tile);
   const bool unrolls = tile.weights_in_registers != 0 || geometry.steps * tile.fragments_m * tile.fragments_n <= 160;
-  Source source(problem.plan);
+  Source source(problem.plan, problem.op);
   problem.describe(source, tile.vector_width());
   const std::initializer_list<std::pair<const char*, int64_t>> constants = {
       {"kTileImages", tile.images},

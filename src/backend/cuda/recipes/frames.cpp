@@ -16,7 +16,7 @@ Kernel build_resample(const Plan& plan, const Op& op) {
   const auto triple = [](const std::array<float, 3>& values) {
     return fmt::format("{{{}, {}, {}}}", literal(values[0]), literal(values[1]), literal(values[2]));
   };
-  Source source(plan);
+  Source source(plan, op);
   source.set("kImages", shape[0]);
   source.set("kChannels", shape[1]);
   source.set("kHeight", shape[2]);
@@ -38,7 +38,7 @@ Kernel build_nms(const Plan& plan, const Op& op) {
   const Shape& scores = plan.graph[nms.scores].shape;
   const uint64_t scratch_keys =
       scores[1] > kernels::kSharedCandidates ? std::bit_ceil(static_cast<uint64_t>(scores[1])) : 0;
-  Source source(plan);
+  Source source(plan, op);
   source.set("kAnchors", scores[1]);
   source.set("kCapacity", plan.graph[op.output()].shape[1] - 1);
   source.declare(fmt::format("static constexpr long long kScratchKeys = {};", scratch_keys));

@@ -30,7 +30,7 @@ std::vector<Choice> candidates(const Plan& plan, const Op& op, const Machine& ma
 Kernel build(const Plan& plan, const Op& op, const MapConfig& config) {
   const int64_t vectors = element_count(plan.graph[op.output()].shape) / config.width;
   const Index at = memory_order(plan, op.output(), index(0, vectors) * config.width + index(1, config.width));
-  Source source(plan);
+  Source source(plan, op);
   source.set_index_type(vectors);
   source.set("kVectors", vectors);
   source.add_body("Body", {op.output(), at, substitute(op.as<Map>()->body, at), config.width, 1});

@@ -63,7 +63,7 @@ Kernel build(const Plan& plan, const Op& op, const ReduceConfig& config) {
   const char* reducer = kReducers.at(static_cast<size_t>(reduce.reducer));
   const auto nodes = static_cast<int64_t>(post_order(loops.body).size());
 
-  Source source(plan);
+  Source source(plan, op);
   source.set_index_type(std::max(loops.results, loops.terms));
   source.declare(fmt::format("static constexpr Reducer kReducer = Reducer::{};", reducer));
   source.set("kResults", loops.results);

@@ -54,7 +54,7 @@ Kernel build(const WindowProblem& problem, const WindowConfig& config) {
   const char* kind =
       problem.conv != nullptr ? "depthwise" : kPoolings.at(static_cast<size_t>(problem.op.as<Pool>()->pooling));
   const int64_t loads = loads_per_row(problem.window.x, config.columns);
-  Source source(problem.plan);
+  Source source(problem.plan, problem.op);
   problem.describe(source, config.width);
   source.declare(fmt::format("static constexpr WindowKind kKind = WindowKind::{};", kind));
   source.set("kColumns", config.columns);
