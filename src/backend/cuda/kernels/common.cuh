@@ -1,18 +1,8 @@
 // What all kernels share: FP16 values, vectors, the launch protocol, and the storing of results.
-//
-// FOVEAL_ARCH is the architecture whose instructions may be used. It is __CUDA_ARCH__ / 10, unless the plan is
-// restricted to an older one.
 #pragma once
 
 #include "backend/cuda/kernels/launch.h"
-
-#define FOVEAL_DEVICE __device__ __forceinline__
-
-#if __CUDA_ARCH__ >= 700
-#define FOVEAL_ARGUMENT const __grid_constant__
-#else
-#define FOVEAL_ARGUMENT const
-#endif
+#include "backend/cuda/kernels/ptx.cuh"
 
 namespace foveal::kernels {
 
@@ -40,26 +30,10 @@ struct Half {
   unsigned short bits;
 };
 
-FOVEAL_DEVICE float widen(Half value) {
-  float result;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(value.bits));
-  return result;
-}
+FOVEAL_DEVICE float widen(Half value) { return ptx::half_to_float(value.bits); }
 template <class T>
 FOVEAL_DEVICE T widen(T value) {
   return value;
-}
-
-FOVEAL_DEVICE unsigned pack_halves(float low, float high) {
-  unsigned pair;
-#if FOVEAL_ARCH >= 80
-  asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(low), "f"(high));
-#else
-  asm("{.reg .b16 l, h; cvt.rn.f16.f32 l, %1; cvt.rn.f16.f32 h, %2; mov.b32 %0, {l, h};}"
-      : "=r"(pair)
-      : "f"(low), "f"(high));
-#endif
-  return pair;
 }
 
 /// N neighbouring elements that move in as few instructions as possible. N is a power of two.
@@ -72,26 +46,12 @@ struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Vector {
 template <int N>
 struct alignas(2 * N < 16 ? 2 * N : 16) Vector<Half, N, true> {
   unsigned pairs[N / 2];
-  FOVEAL_DEVICE float operator[](int i) const {
-    Half low;
-    Half high;
-    asm("mov.b32 {%0, %1}, %2;" : "=h"(low.bits), "=h"(high.bits) : "r"(pairs[i / 2]));
-    return widen(i % 2 == 0 ? low : high);
-  }
+  FOVEAL_DEVICE float operator[](int i) const { return ptx::half_to_float(ptx::half_of(pairs[i / 2], i % 2)); }
 };
 
 template <int N, class T>
 FOVEAL_DEVICE Vector<T, N> load_vector(const T* address) {
   return *reinterpret_cast<const Vector<T, N>*>(address);
-}
-
-/// Makes the compiler compute `value` by this point. It would otherwise put that off until after the wait for the
-/// kernel before, where every instruction adds to the network's latency.
-FOVEAL_DEVICE void settle(int& value) { asm volatile("" : "+r"(value)); }
-FOVEAL_DEVICE void settle(unsigned& value) { asm volatile("" : "+r"(value)); }
-template <class T>
-FOVEAL_DEVICE void settle(T*& pointer) {
-  asm volatile("" : "+l"(pointer));
 }
 
 /// The first elements of the tensors that a step uses. They are never `restrict`: a load that the compiler took for
@@ -110,62 +70,41 @@ struct Tensors {
 class Step {
  public:
   FOVEAL_DEVICE explicit Step(const Launch& launch) : launch_(launch) {
-    if (launch.trigger == Trigger::at_entry) trigger();
+    if (launch.trigger == Trigger::at_entry) ptx::launch_next();
   }
 
   FOVEAL_DEVICE void begin() const {
     if (launch_.overlaps == 0) {
-      wait();
+      ptx::wait_for_previous();
     } else {
-      acquire();
+      ptx::acquire();
     }
-    if (launch_.trigger == Trigger::after_wait) trigger();
+    if (launch_.trigger == Trigger::after_wait) ptx::launch_next();
   }
 
   /// Only the storing of results is left.
   FOVEAL_DEVICE void work_done() const {
-    if (launch_.trigger == Trigger::after_work) trigger();
+    if (launch_.trigger == Trigger::after_work) ptx::launch_next();
   }
 
   /// Thread 0 of each block must get here.
   FOVEAL_DEVICE void end() const {
     if ((probe_ & 0x7fff7fffU) != 0) report(Fault::half_overflow);
     if (threadIdx.x != 0) return;
-    if (launch_.trace != nullptr) {
-      unsigned long long now;
-      asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-      atomicMax(launch_.trace + blockIdx.x % kTraceWords, now);
-    }
-    if (launch_.overlaps != 0 && blockIdx.x == 0) wait();
+    if (launch_.trace != nullptr) atomicMax(launch_.trace + blockIdx.x % kTraceWords, ptx::nanoseconds());
+    if (launch_.overlaps != 0 && blockIdx.x == 0) ptx::wait_for_previous();
   }
 
   FOVEAL_DEVICE void report(Fault fault) const { *launch_.status = fault; }
 
   /// Rounds two values to FP16, and has `end` report if either is then infinite or NaN: only those, times 0, are not 0.
   FOVEAL_DEVICE unsigned pack_finite(float low, float high) {
-    const unsigned pair = pack_halves(low, high);
-    asm("fma.rn.f16x2 %0, %1, %2, %0;" : "+r"(probe_) : "r"(pair), "r"(0U));
+    const unsigned pair = ptx::pack_halves(low, high);
+    probe_ = ptx::fma_halves(pair, 0, probe_);
     return pair;
   }
 
  private:
-  static FOVEAL_DEVICE void wait() {
-#if FOVEAL_ARCH >= 90
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-  }
-  /// Makes visible to this thread what the kernel before has waited for.
-  static FOVEAL_DEVICE void acquire() {
-#if FOVEAL_ARCH >= 90
-    asm volatile("fence.acq_rel.gpu;" ::: "memory");
-#endif
-  }
-  static FOVEAL_DEVICE void trigger() {
-#if FOVEAL_ARCH >= 90
-    asm volatile("griddepcontrol.launch_dependents;");
-#endif
-  }
-
   const Launch& launch_;
   unsigned probe_ = 0;
 };
@@ -173,10 +112,7 @@ class Step {
 /// x * sigmoid(x), for results that are rounded to FP16 anyway: one special-function instruction in place of two.
 FOVEAL_DEVICE float coarse_silu(float x) {
 #if FOVEAL_ARCH >= 75
-  const float half = 0.5F * x;
-  float tanh;
-  asm("tanh.approx.f32 %0, %1;" : "=f"(tanh) : "f"(half));
-  return fmaf(half, tanh, half);
+  return fmaf(0.5F * x, ptx::approximate_tanh(0.5F * x), 0.5F * x);
 #else
   return x * portable::sigmoid(x);
 #endif
@@ -188,7 +124,7 @@ FOVEAL_DEVICE unsigned pack_result(Step& step, float low, float high) {
     constexpr float kRoundsToInfinity = 65520.0F;
     const auto overflows = [](float value) { return fabsf(value) >= kRoundsToInfinity && portable::is_finite(value); };
     if (overflows(low) || overflows(high)) step.report(Fault::half_overflow);
-    return pack_halves(low, high);
+    return ptx::pack_halves(low, high);
   } else {
     return step.pack_finite(low, high);
   }
@@ -219,7 +155,8 @@ FOVEAL_DEVICE void finish(Step& step, const Pointers& tensors, const Index* at, 
 #pragma unroll
     for (int e = 0; e < kWidth; e += 2) {
       const unsigned pair = pack_result<Body>(step, values[e], values[e + 1]);
-      asm("mov.b32 {%0, %1}, %2;" : "=h"(scalars[e].bits), "=h"(scalars[e + 1].bits) : "r"(pair));
+      scalars[e].bits = ptx::half_of(pair, 0);
+      scalars[e + 1].bits = ptx::half_of(pair, 1);
       if constexpr (kWidth > 1) vector.pairs[e / 2] = pair;
     }
   } else {

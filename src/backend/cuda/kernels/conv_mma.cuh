@@ -139,9 +139,9 @@ class ConvMma {
 #pragma unroll
     for (int m = 0; m < P::kFragmentsM; ++m) {
       const Corner place = place_of(least((warp_m() * P::kFragmentsM + m) * 16 + lane() % 16, kTilePixels - 1));
-      rows_[m] = shared_address(shared_) + own + place.image * P::kImageBytes + place.y * P::kStrideY * P::kRowBytes +
-                 place.x * P::kSlotBytes;
-      settle(rows_[m]);
+      rows_[m] = ptx::shared_address(shared_) + own + place.image * P::kImageBytes +
+                 place.y * P::kStrideY * P::kRowBytes + place.x * P::kSlotBytes;
+      ptx::settle(rows_[m]);
     }
   }
 
@@ -165,7 +165,7 @@ class ConvMma {
         const int first_pair = (dy * kOwnColumns * kOwnDepth + i) * kPairs;
         Words pixels[P::kFragmentsM];
 #pragma unroll
-        for (int m = 0; m < P::kFragmentsM; ++m) pixels[m] = load_fragment(rows_[m] + offset);
+        for (int m = 0; m < P::kFragmentsM; ++m) ptx::load_matrices(pixels[m].at, rows_[m] + offset);
 #pragma unroll
         for (int pair = 0; pair < kPairs; ++pair) {
           Words filters;
@@ -321,8 +321,7 @@ class ConvMma {
 
 template <class P, class Body, class Pointers>
 FOVEAL_DEVICE void conv_mma(const Launch& launch, const Pointers& tensors) {
-  extern __shared__ __align__(128) char shared[];
-  ConvMma<P, Body, Pointers>(launch, tensors, shared).run();
+  ConvMma<P, Body, Pointers>(launch, tensors, ptx::dynamic_shared()).run();
 }
 
 }  // namespace foveal::kernels

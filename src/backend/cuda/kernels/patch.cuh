@@ -74,9 +74,9 @@ class AsyncLoader {
       Copy& copy = copies_[round];
       copy = {input_ + (exists ? offset : 0), unit.bytes(), exists ? 16 : 0};
       if constexpr (P::kTileStep == 0 && Unit::kPerThread <= kMostSettled) {
-        settle(copy.from);
-        settle(copy.to);
-        settle(copy.bytes);
+        ptx::settle(copy.from);
+        ptx::settle(copy.to);
+        ptx::settle(copy.bytes);
       }
     }
   }

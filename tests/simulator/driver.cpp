@@ -1,0 +1,204 @@
+// The driver's part: an sm_80 card whose memory is the host's, and which does all work at once and in order.
+#include <cuda.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "base/shared_library.h"
+#include "base/system.h"
+#include "simulator/threads.h"
+
+using namespace foveal::simulator;
+
+struct CUgraphNode_st {
+  const Entry* entry = nullptr;
+  Grid grid{};
+  std::vector<std::vector<std::max_align_t>> arguments;
+
+  CUresult set(const CUDA_KERNEL_NODE_PARAMS& parameters) {
+    entry = reinterpret_cast<const Entry*>(parameters.func);
+    grid = {parameters.gridDimX, parameters.blockDimX, parameters.sharedMemBytes};
+    arguments.clear();
+    for (size_t i = 0; entry->argument_bytes[i] != 0; ++i) {
+      const size_t bytes = entry->argument_bytes[i];
+      std::memcpy(arguments.emplace_back(bytes / sizeof(std::max_align_t) + 1).data(), parameters.kernelParams[i],
+                  bytes);
+    }
+    return grid.blocks > 0 && grid.threads <= 1024 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+  }
+};
+
+/// It serves as its own executable graph too.
+struct CUgraph_st {
+  std::deque<CUgraphNode_st> nodes;
+};
+
+namespace {
+
+constexpr std::align_val_t kAlignment{256};
+
+struct Allocations {
+  std::mutex mutex;
+  std::map<CUdeviceptr, size_t> sizes;
+};
+
+Allocations& allocations() {
+  static auto* const instance = new Allocations;
+  return *instance;
+}
+
+template <class T, class Value>
+CUresult give(T* to, Value value) {
+  *to = value;
+  return CUDA_SUCCESS;
+}
+
+template <class Handle>
+CUresult give_any(Handle* to) {
+  return give(to, reinterpret_cast<Handle>(&allocations()));
+}
+
+char* bytes_at(CUdeviceptr address) { return reinterpret_cast<char*>(address); }
+
+CUresult copy(void* to, const void* from, size_t bytes) {
+  std::memcpy(to, from, bytes);
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
+CUresult cuDriverGetVersion(int* version) { return give(version, 13000); }
+CUresult cuGetErrorName(CUresult, const char** name) { return give(name, nullptr); }
+CUresult cuGetErrorString(CUresult, const char** text) { return give(text, nullptr); }
+CUresult cuDeviceGetCount(int* count) { return give(count, 1); }
+CUresult cuDeviceGet(CUdevice* device, int ordinal) { return give(device, ordinal); }
+CUresult cuDeviceGetName(char* name, int, CUdevice) { return copy(name, "simulator", sizeof("simulator")); }
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+  switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(value, 8);
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return give(value, 0);
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+      return give(value, std::stoi(foveal::environment("FOVEAL_SIMULATOR_SMS").value_or("6")));
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return give(value, static_cast<int>(kMostSharedBytes));
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: return give(value, 164 * 1024);
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return give(value, 2048);
+    default: return CUDA_ERROR_NOT_SUPPORTED;
+  }
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) { return give_any(context); }
+CUresult cuCtxPushCurrent(CUcontext) { return CUDA_SUCCESS; }
+CUresult cuCtxPopCurrent(CUcontext* context) { return give_any(context); }
+
+CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
+  *address = reinterpret_cast<CUdeviceptr>(std::memset(::operator new(bytes, kAlignment), 0xff, bytes));
+  const std::lock_guard lock(allocations().mutex);
+  return give(&allocations().sizes[*address], bytes);
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+  const std::lock_guard lock(allocations().mutex);
+  if (allocations().sizes.erase(address) == 0) return CUDA_ERROR_INVALID_VALUE;
+  ::operator delete(bytes_at(address), kAlignment);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuPointerGetAttribute(void* ordinal, CUpointer_attribute, CUdeviceptr address) {
+  const std::lock_guard lock(allocations().mutex);
+  const bool known =
+      std::ranges::any_of(allocations().sizes, [&](auto block) { return address - block.first < block.second; });
+  return known ? give(static_cast<int*>(ordinal), 0) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemHostAlloc(void** memory, size_t bytes, unsigned) {
+  CUdeviceptr address = 0;
+  cuMemAlloc(&address, bytes);
+  return give(memory, bytes_at(address));
+}
+CUresult cuMemFreeHost(void* memory) { return cuMemFree(reinterpret_cast<CUdeviceptr>(memory)); }
+
+CUresult cuMemsetD32Async(CUdeviceptr to, unsigned word, size_t count, CUstream) {
+  std::fill_n(reinterpret_cast<unsigned*>(to), count, word);
+  return CUDA_SUCCESS;
+}
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream) {
+  return copy(bytes_at(to), bytes_at(from), bytes);
+}
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream) {
+  return copy(bytes_at(to), bytes_at(from), bytes);
+}
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream) {
+  return copy(bytes_at(to), from, bytes);
+}
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream) {
+  return copy(to, bytes_at(from), bytes);
+}
+
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* rows, CUstream) {
+  for (size_t y = 0; y < rows->Height; ++y) {
+    copy(bytes_at(rows->dstDevice) + y * rows->dstPitch, static_cast<const char*>(rows->srcHost) + y * rows->srcPitch,
+         rows->WidthInBytes);
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream* stream, unsigned) { return give_any(stream); }
+CUresult cuStreamDestroy(CUstream) { return CUDA_SUCCESS; }
+CUresult cuStreamSynchronize(CUstream) { return CUDA_SUCCESS; }
+CUresult cuStreamWaitEvent(CUstream, CUevent, unsigned) { return CUDA_SUCCESS; }
+CUresult cuEventCreate(CUevent* event, unsigned) { return give_any(event); }
+CUresult cuEventDestroy(CUevent) { return CUDA_SUCCESS; }
+CUresult cuEventRecord(CUevent, CUstream) { return CUDA_SUCCESS; }
+CUresult cuEventQuery(CUevent) { return CUDA_SUCCESS; }
+CUresult cuEventSynchronize(CUevent) { return CUDA_SUCCESS; }
+#undef cuEventElapsedTime
+/// Long enough for tuning to take its fewest runs.
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent, CUevent) { return give(milliseconds, 1000.0F); }
+
+CUresult cuModuleLoadData(CUmodule* module, const void* path) {
+  std::string why;
+  const auto library = foveal::SharedLibrary::open(static_cast<const char*>(path), why);
+  return library ? give(module, static_cast<CUmodule>(library->find("entry"))) : CUDA_ERROR_INVALID_IMAGE;
+}
+CUresult cuModuleUnload(CUmodule) { return CUDA_SUCCESS; }
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char*) {
+  return give(function, reinterpret_cast<CUfunction>(module));
+}
+CUresult cuFuncSetAttribute(CUfunction, CUfunction_attribute, int) { return CUDA_SUCCESS; }
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute, CUfunction) { return give(value, 0); }
+
+CUresult cuGraphCreate(CUgraph* graph, unsigned) { return give(graph, new CUgraph_st); }
+CUresult cuGraphDestroy(CUgraph graph) {
+  delete graph;
+  return CUDA_SUCCESS;
+}
+CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode*, size_t,
+                              const CUDA_KERNEL_NODE_PARAMS* parameters) {
+  *node = &graph->nodes.emplace_back();
+  return (*node)->set(*parameters);
+}
+CUresult cuGraphInstantiate(CUgraphExec* executable, CUgraph graph, unsigned long long) {
+  return give(executable, reinterpret_cast<CUgraphExec>(graph));
+}
+CUresult cuGraphExecDestroy(CUgraphExec) { return CUDA_SUCCESS; }
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS* parameters) {
+  return node->set(*parameters);
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream) {
+  for (CUgraphNode_st& node : reinterpret_cast<CUgraph>(executable)->nodes) {
+    std::vector<void*> arguments;
+    for (auto& argument : node.arguments) arguments.push_back(argument.data());
+    run(*node.entry, node.grid, arguments.data());
+  }
+  return CUDA_SUCCESS;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
