@@ -31,4 +31,9 @@ std::unique_ptr<backend::Backend> open_device(std::string_view device, const bac
   return backend::cpu::open(settings);
 }
 
+void start_device(std::string_view device) {
+  const auto ordinal = device == "auto" && !backend::cuda::absence() ? 0 : cuda_ordinal(device);
+  if (ordinal) backend::cuda::create_context(*ordinal);
+}
+
 }  // namespace foveal::runtime

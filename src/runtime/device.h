@@ -11,4 +11,7 @@ namespace foveal::runtime {
 /// a notice. Nothing else falls back: a GPU that cannot be used is a device error.
 std::unique_ptr<backend::Backend> open_device(std::string_view device, const backend::Settings& settings);
 
+/// Does only the part of `open_device` that no cache can shorten: on a GPU, starts the driver and creates the context.
+void start_device(std::string_view device);
+
 }  // namespace foveal::runtime

@@ -48,16 +48,6 @@ double percentile(std::vector<double>& samples, size_t percent) {
 
 bool on_gpu(const backend::Backend& backend) { return backend.device() != "cpu"; }
 
-/// Opening the device ahead of the model shows the part of the load that no cache can shorten.
-std::unique_ptr<backend::Backend> open_ahead(const runtime::LoadOptions& load, BenchReport& report) {
-  backend::Settings silent = load.settings;
-  silent.progress = nullptr;
-  const Stopwatch opening;
-  auto device = runtime::open_device(load.device, silent);
-  report.device_open_ms = opening.wall_ms();
-  return device;
-}
-
 void time_calls(runtime::Context& context, const std::function<void()>& call, const BenchOptions& options,
                 BenchReport& report) {
   const auto measure = [&] { return time_ms(call); };
@@ -154,7 +144,7 @@ BenchReport bench_network(const std::filesystem::path& path, const runtime::Load
                           const BenchOptions& options) {
   BenchReport report;
   const Stopwatch loading;
-  const auto device = open_ahead(load, report);
+  report.device_open_ms = time_ms([&] { runtime::start_device(load.device); });
   const runtime::Model model(path, load);
   DeviceMemory memory(model.backend());
   runtime::Context context(model);
@@ -190,7 +180,7 @@ BenchReport bench_detector(const std::filesystem::path& path, const vision::Dete
   ensure(!frames.empty(), "a benchmark has a frame");
   BenchReport report;
   const Stopwatch loading;
-  const auto device = open_ahead(load.load, report);
+  report.device_open_ms = time_ms([&] { runtime::start_device(load.load.device); });
   const vision::Detector detector(path, load);
   DeviceMemory memory(detector.model().backend());
   vision::DetectorContext context(detector);

@@ -49,4 +49,6 @@ std::unique_ptr<Backend> open(int ordinal, const Settings& settings) {
   return std::make_unique<CudaBackend>(ordinal, settings);
 }
 
+void create_context(int ordinal) { const gpu::Device device(ordinal); }
+
 }  // namespace foveal::backend::cuda
