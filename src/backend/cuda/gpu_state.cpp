@@ -1,7 +1,5 @@
 #include "backend/cuda/gpu_state.h"
 
-#include "base/system.h"
-
 namespace foveal::backend::cuda {
 
 GpuState::GpuState(int ordinal, const Settings& given)
@@ -20,9 +18,8 @@ Function::Function(const gpu::Device& device, const std::string& image, int shar
   gpu::check(driver.cuFuncSetAttribute(handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes),
              "giving a kernel its shared memory");
   // Kernels can share a multiprocessor only if they agree on how its memory is split between L1 and shared memory.
-  const int carveout =
-      environment("FOVEAL_CARVEOUT") ? std::stoi(*environment("FOVEAL_CARVEOUT")) : CU_SHAREDMEM_CARVEOUT_MAX_SHARED;
-  gpu::check(driver.cuFuncSetAttribute(handle, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, carveout),
+  gpu::check(driver.cuFuncSetAttribute(handle, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                                       CU_SHAREDMEM_CARVEOUT_MAX_SHARED),
              "giving a kernel its shared memory");
 }
 

@@ -52,8 +52,8 @@ LaunchGraph::LaunchGraph(const gpu::Device& device, const ir::Plan& plan, std::s
         node.thresholds = std::make_unique<kernels::Thresholds>();
         node.thresholds->score = INFINITY;
       }
-      add_node(std::move(node), after, schedule.launches_early != 0,
-               schedule.form == Schedule::Form::branches_mixed ? 1 : after.size());
+      const size_t early_edges = schedule.form == Schedule::Form::branches_joined_late ? 1 : after.size();
+      add_node(std::move(node), after, schedule.launches_early != 0 ? early_edges : 0);
       after = {last_nodes[link.step] = nodes_.back().handle};
     }
   }
@@ -63,8 +63,8 @@ LaunchGraph::LaunchGraph(const gpu::Device& device, const ir::Plan& plan, std::s
   executable_ = device.own(executable, driver().cuGraphExecDestroy);
 }
 
-void LaunchGraph::add_node(Node node, const std::vector<CUgraphNode>& after, bool early, size_t early_edges) {
-  const size_t typed = early ? std::min(early_edges, after.size()) : 0;
+void LaunchGraph::add_node(Node node, const std::vector<CUgraphNode>& after, size_t early_edges) {
+  const size_t typed = std::min(early_edges, after.size());
   with_parameters(node, [&](const CUDA_KERNEL_NODE_PARAMS* parameters) {
     check(driver().cuGraphAddKernelNode(&node.handle, graph_.get(), after.data() + typed, after.size() - typed,
                                         parameters),

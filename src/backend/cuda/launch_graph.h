@@ -45,7 +45,8 @@ class LaunchGraph {
     bool changed = false;
   };
 
-  void add_node(Node node, const std::vector<CUgraphNode>& after, bool early, size_t early_edges);
+  /// The first `early_edges` of `after` may launch the node before they end.
+  void add_node(Node node, const std::vector<CUgraphNode>& after, size_t early_edges);
   template <class Use>
   static void with_parameters(Node& node, const Use& use);
   void* address_of(ir::ValueId id) const;

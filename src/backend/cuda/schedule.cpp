@@ -31,7 +31,7 @@ std::vector<Link> link_steps(const ir::Plan& plan, const Schedule& schedule) {
   std::vector<Link> links;
   for (size_t step = 0; step < plan.steps.size(); ++step)
     links.push_back({step, plan.steps[step].after, schedule.trigger});
-  if (schedule.form == Form::branches || schedule.form == Form::branches_mixed) return links;
+  if (schedule.form == Form::branches || schedule.form == Form::branches_joined_late) return links;
 
   const bool in_waves = schedule.form != Form::chain;
   const std::vector<int> depths = depths_of(plan, schedule.form == Form::late_waves);
@@ -48,7 +48,7 @@ std::vector<Link> link_steps(const ir::Plan& plan, const Schedule& schedule) {
 
 std::vector<Schedule> schedule_candidates(bool has_dependent_launch) {
   std::vector<Schedule> schedules;
-  for (const Form form : {Form::branches, Form::waves, Form::late_waves, Form::chain, Form::branches_mixed}) {
+  for (const Form form : {Form::branches, Form::waves, Form::late_waves, Form::chain, Form::branches_joined_late}) {
     for (const Trigger trigger : {Trigger::after_wait, Trigger::after_work, Trigger::at_entry, Trigger::at_exit}) {
       if (has_dependent_launch) schedules.push_back({form, 1, trigger});
     }
@@ -59,7 +59,7 @@ std::vector<Schedule> schedule_candidates(bool has_dependent_launch) {
 }
 
 std::string to_string(const Schedule& schedule) {
-  constexpr std::array kForms = {"chain", "branches", "waves", "late waves", "mixed"};
+  constexpr std::array kForms = {"chain", "branches", "waves", "late waves", "branches joined late"};
   constexpr std::array kTriggers = {"at entry", "after the wait", "after the work", "at exit"};
   const std::string form = kForms.at(static_cast<size_t>(schedule.form));
   return schedule.launches_early == 0 ? form

@@ -8,11 +8,11 @@ namespace foveal::backend::cuda {
 /// How the steps are joined into a CUDA graph. Which is fastest depends on the model, so it is timed.
 struct Schedule {
   enum class Form : int {
-    chain,       ///< one after another
-    branches,    ///< the plan's own dependencies
-    waves,       ///< a chain in which the steps at one depth overlap; needs dependent launch
-    late_waves,  ///< the same, with each step as late as it can be
-    branches_mixed,
+    chain,                 ///< one after another
+    branches,              ///< the plan's own dependencies
+    waves,                 ///< a chain in which the steps at one depth overlap; needs dependent launch
+    late_waves,            ///< the same, with each step as late as it can be
+    branches_joined_late,  ///< branches in which only a step's latest predecessor launches it early
   };
 
   Form form = Form::branches;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <numeric>
 
@@ -42,7 +43,7 @@ struct Rehearsal {
   gpu::Allocation status;
 };
 
-/// Appends to the file that FOVEAL_TUNE_LOG names. The cost models are fitted to such files.
+/// Appends to the file that FOVEAL_TUNE_LOG names.
 void log(const std::string& line) {
   const auto path = environment("FOVEAL_TUNE_LOG");
   const std::unique_ptr<FILE, int (*)(FILE*)> file(path ? std::fopen(path->c_str(), "a") : nullptr, std::fclose);
@@ -108,8 +109,8 @@ class Tournament {
                         weights_.get() + weight_offsets_[step]};
       }
     }
-    const auto trigger = static_cast<kernels::Trigger>(std::stoi(environment("FOVEAL_TRIGGER").value_or("1")));
-    const std::vector<double> times = time_steps(gpu_, plan_, stages, rehearsal_->workspace.addresses, trigger);
+    const std::vector<double> times =
+        time_steps(gpu_, plan_, stages, rehearsal_->workspace.addresses, kernels::Trigger::after_wait);
     for (size_t i = 0; i < problems_.size(); ++i) {
       Entrant& entrant = entrant_of(i);
       for (const size_t step : problems_[i].steps)
@@ -195,8 +196,13 @@ Schedule choose_schedule(const GpuState& gpu, const ir::Plan& plan, std::span<co
   const Rehearsal rehearsal(gpu, plan, constants, scratch_bytes);
   std::vector<double> times;
   for (const Schedule& schedule : candidates) {
-    LaunchGraph graph(gpu.device, plan, stages, schedule, rehearsal.workspace.addresses);
-    times.push_back(median_time(gpu, graph));
+    std::optional<LaunchGraph> graph;
+    try {
+      graph.emplace(gpu.device, plan, stages, schedule, rehearsal.workspace.addresses);
+    } catch (const Error&) {
+      if (schedule.launches_early == 0) throw;  // a driver may refuse typed edges in some graphs
+    }
+    times.push_back(graph ? median_time(gpu, *graph) : INFINITY);
     log(fmt::format("schedule\t{:.1f}\t{}", times.back() * 1000, to_string(schedule)));
   }
   const Schedule& best = candidates[static_cast<size_t>(std::ranges::min_element(times) - times.begin())];

@@ -135,7 +135,7 @@ class ConvMma {
   /// Each lane addresses one row of each fragment. Rows beyond the tile repeat its last pixel, and are not stored.
   FOVEAL_DEVICE void find_rows() {
     const int own = warp_k() / P::kSplitChannels * kOwnRows * P::kDilationY * P::kRowBytes +
-                    (warp_k() % P::kSplitChannels * kOwnDepth * 2 + lane() / 16) * P::kUnitBytes;
+                    (warp_k() % P::kSplitChannels * kOwnDepth * 2 + lane() / 16) * kUnitBytes;
 #pragma unroll
     for (int m = 0; m < P::kFragmentsM; ++m) {
       const Corner place = place_of(least((warp_m() * P::kFragmentsM + m) * 16 + lane() % 16, kTilePixels - 1));
@@ -161,7 +161,7 @@ class ConvMma {
 #pragma unroll
       for (int i = 0; i < kOwnColumns * kOwnDepth; ++i) {
         const int offset = patch_buffer * P::kPatchBytes + dy * P::kDilationY * P::kRowBytes +
-                           column_bytes<P>(i / kOwnDepth * P::kDilationX) + i % kOwnDepth * 2 * P::kUnitBytes;
+                           column_bytes<P>(i / kOwnDepth * P::kDilationX) + i % kOwnDepth * 2 * kUnitBytes;
         const int first_pair = (dy * kOwnColumns * kOwnDepth + i) * kPairs;
         Words pixels[P::kFragmentsM];
 #pragma unroll

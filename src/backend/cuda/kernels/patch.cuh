@@ -12,6 +12,8 @@
 
 namespace foveal::kernels {
 
+constexpr int kUnitBytes = 16;
+
 /// A tile's first output.
 struct Corner {
   int image, y, x;
@@ -48,7 +50,7 @@ struct PatchUnit {
   }
 
   FOVEAL_DEVICE int bytes() const {
-    const int across = P::kFold != 0 ? column * 16 : column_bytes<P>(column) + channel / 8 * P::kUnitBytes;
+    const int across = P::kFold != 0 ? column * kUnitBytes : column_bytes<P>(column) + channel / 8 * kUnitBytes;
     return image * P::kImageBytes + row * P::kRowBytes + across;
   }
 };

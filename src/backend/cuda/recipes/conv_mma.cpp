@@ -106,7 +106,6 @@ Kernel build(const WindowProblem& problem, const MmaTile& tile) {
       {"kFold", geometry.fold},
       {"kPatchHeight", geometry.patch_height},
       {"kPatchWidth", geometry.patch_width},
-      {"kUnitBytes", geometry.unit_bytes},
       {"kSlotBytes", geometry.slot_bytes},
       {"kRowBytes", geometry.row_bytes},
       {"kImageBytes", geometry.image_bytes},

@@ -134,7 +134,7 @@ class Search {
         row_products > 512 || resident_blocks(tile, geometry, machine_) == 0) {
       return;
     }
-    shortlist_.add(tile, mma_cost(problem_, tile, geometry, machine_));
+    shortlist_.add(tile, mma_cost(tile, geometry, machine_));
   }
 
   const WindowProblem& problem_;

@@ -1,42 +1,78 @@
+// The cost model only has to put a good tile among the first ten, which tuning then times. Its rates are estimates
+// for one Hopper multiprocessor, not fitted to measurements; FOVEAL_TUNE_LOG gives the data to fit them.
 #include <algorithm>
 #include <cmath>
 
 #include "backend/cuda/recipes/mma_tile.h"
 
 namespace foveal::backend::cuda {
+namespace {
 
-double mma_cost(const WindowProblem& problem, const MmaTile& tile, const MmaGeometry& geometry,
-                const Machine& machine) {
-  const auto real = [](int64_t value) { return static_cast<double>(value); };
+constexpr double kSchedulers = 4;
+constexpr double kClocksPerProduct = 6.5;  // of one scheduler's tensor core
+constexpr double kSharedBytesPerClock = 128;
+constexpr double kL2BytesPerClock = 32;
+constexpr double kL2Latency = 700;
+constexpr double kBlockLatency = 800;  // its first loads and its last stores
+constexpr double kClocksToLaunchABlock = 0.6;
+
+double real(int64_t value) { return static_cast<double>(value); }
+
+/// What one tile takes.
+struct Work {
+  Work(const MmaTile& tile, const MmaGeometry& geometry) {
+    const double chunks = real(geometry.chunks);
+    steps = real(geometry.steps) * chunks;
+    products = steps * tile.fragments_m * tile.fragments_n;
+    const int staged_pairs = tile.weights_in_registers != 0 ? 0 : tile.fragments_n / 2;
+    fragment_loads = steps * (tile.fragments_m + staged_pairs);
+    patch_bytes = real(geometry.patch_units) * 16 * chunks;
+    // Warps that hold the same weights in registers each load them, partly from L1.
+    weight_bytes =
+        real(geometry.weight_bytes) * chunks * (tile.weights_in_registers != 0 ? std::sqrt(tile.warps_m) : 1);
+    outputs = tile.pixels() * tile.filters();
+    const double per_unit = geometry.is_async ? 4 + 14 / chunks : 70;
+    instructions = tile.warps() * (products + fragment_loads + 40) + patch_bytes / 16 / 32 * per_unit + outputs * 0.3;
+  }
+
+  double steps;  // this and the next two are of one warp
+  double products;
+  double fragment_loads;
+  double patch_bytes;
+  double weight_bytes;
+  double outputs;
+  double instructions;
+};
+
+}  // namespace
+
+double mma_cost(const MmaTile& tile, const MmaGeometry& geometry, const Machine& machine) {
+  const Work work(tile, geometry);
   const double chunks = real(geometry.chunks);
   const double warps = tile.warps();
-  const double steps = real(geometry.steps) * chunks;
-  const double products = tile.fragments_m * tile.fragments_n;
-  const double fragment_loads = tile.fragments_m + (tile.weights_in_registers != 0 ? 0 : tile.fragments_n / 2);
-  const double patch = real(geometry.patch_units) * 16 * chunks;
-  const double weights =
-      real(geometry.weight_bytes) * chunks * (tile.weights_in_registers != 0 ? std::sqrt(tile.warps_m) : 1);
-  const double outputs = tile.pixels() * tile.filters();
-  const double rounds = tile.tile_step != 0 ? real(ceil_div(geometry.tiles, tile.tile_step)) : 1;
+  const double tiles_per_block = tile.tile_step != 0 ? real(ceil_div(geometry.tiles, tile.tile_step)) : 1;
   const double blocks = real(ceil_div(geometry.blocks, machine.multiprocessors));
   const double resident = real(resident_blocks(tile, geometry, machine));
+  const double together = std::min(blocks, resident);
   const double waves = std::ceil(blocks / resident);
-  const double early = std::min<double>(1, (tile.stages - 1) / chunks) * (blocks < resident ? 0.8 : 0.3) / waves;
 
-  const double loading = real(geometry.patch_units) / 32 * chunks * (geometry.is_async ? 4 + 14 / chunks : 70);
-  const double instructions = warps * steps * (products + fragment_loads) + loading + outputs * 0.3 + warps * 40;
-  const double tensor =
-      steps * products * 6.5 * std::ceil(warps * std::min(blocks, resident) / 4) / std::min(blocks, resident);
-  const double shared = warps * steps * fragment_loads * 4 + (patch + weights / rounds) / 128 +
-                        (tile.split() > 1 ? outputs * tile.split() / 16 : 0);
-  const double memory = (patch + weights * (1 - early) / rounds + outputs * 2) / 32;
-  const double busy = std::max({tensor, shared, instructions / 4, memory});
-  const double alone =
-      instructions / warps * 3 + steps * 10 + chunks * (tile.stages > chunks ? 40 : 700.0 / (tile.stages - 1));
-  const double total = blocks * rounds * (0.7 * busy + 0.3 * (tensor + shared + instructions / 4 + memory)) +
-                       waves * (800 + alone * (0.5 + 0.5 * rounds)) + real(geometry.blocks) * 0.6;
-  (void)problem;
-  return 0.9 + total / 1750;
+  // The clocks for which one tile occupies each unit. Weights come during the layer before if there is room for both.
+  const double prefetched = std::min<double>(1, (tile.stages - 1) / chunks) * (blocks < resident ? 0.8 : 0.3) / waves;
+  const double weights = work.weight_bytes / tiles_per_block;
+  const double partials = tile.split() > 1 ? work.outputs * tile.split() * 8 : 0;
+  const double tensor = work.products * kClocksPerProduct * std::ceil(warps * together / kSchedulers) / together;
+  const double shared =
+      (warps * work.fragment_loads * 512 + work.patch_bytes + weights + partials) / kSharedBytesPerClock;
+  const double issue = work.instructions / kSchedulers;
+  const double memory = (work.patch_bytes + weights * (1 - prefetched) + work.outputs * 2) / kL2BytesPerClock;
+  // The units overlap only in part.
+  const double busy = 0.7 * std::max({tensor, shared, issue, memory}) + 0.3 * (tensor + shared + issue + memory);
+
+  // What a warp would take with the multiprocessor to itself. Each wave of blocks pays it once.
+  const double per_chunk = tile.stages > chunks ? 40 : kL2Latency / (tile.stages - 1);
+  const double alone = work.instructions / warps * 3 + work.steps * 10 + chunks * per_chunk;
+  return blocks * tiles_per_block * busy + waves * (kBlockLatency + alone * (1 + tiles_per_block) / 2) +
+         real(geometry.blocks) * kClocksToLaunchABlock;
 }
 
 }  // namespace foveal::backend::cuda

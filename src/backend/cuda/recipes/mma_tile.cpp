@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/system.h"
-
 namespace foveal::backend::cuda {
 namespace {
 
@@ -52,7 +50,6 @@ MmaGeometry::MmaGeometry(const WindowProblem& problem, const MmaTile& tile) : fo
     row_bytes = patch_width * 16;
   } else {
     slot_bytes = tile.chunk * 2 + 16;
-    if (environment("FOVEAL_PLANAR")) slot_bytes = 16;
     patch_width = (tile.width - 1) * across.stride + across.span();
     patch_units = tile.images * patch_height * patch_width * (tile.chunk / 8);
     row_bytes = round_up(patch_width, across.stride) * slot_bytes;
@@ -63,11 +60,6 @@ MmaGeometry::MmaGeometry(const WindowProblem& problem, const MmaTile& tile) : fo
   image_bytes = patch_height * row_bytes;
   if (tile.images > 1) image_bytes = continuing_pitch(image_bytes, 1, tile.height * tile.width * slot_bytes);
   patch_bytes = round_up(tile.images * image_bytes, kBankBytes);
-  if (fold == 0 && slot_bytes == 16) {
-    const int units = tile.chunk / 8;
-    unit_bytes = patch_bytes + (units == 2 ? 64 : units == 4 ? 32 : 16);
-    patch_bytes = round_up(unit_bytes * units, kBankBytes);
-  }
   weight_bytes = steps * tile.split() * tile.filters() * 32;
 
   const int64_t buffers = tile.tile_step != 0 ? tile.stages : std::min<int64_t>(tile.stages, chunks);

@@ -44,7 +44,6 @@ struct MmaGeometry {
   int64_t patch_height;
   int64_t patch_width;
   int64_t patch_units;
-  int64_t unit_bytes = 16;
   int64_t slot_bytes;
   int64_t row_bytes;
   int64_t image_bytes;
@@ -57,8 +56,8 @@ struct MmaGeometry {
 
 /// How many blocks fit one multiprocessor at once.
 int64_t resident_blocks(const MmaTile& tile, const MmaGeometry& geometry, const Machine& machine);
-/// An estimate of the layer's time in a whole network, in microseconds.
-double mma_cost(const WindowProblem& problem, const MmaTile& tile, const MmaGeometry& geometry, const Machine& machine);
+/// An estimate of the layer's time in a whole network, in clocks.
+double mma_cost(const MmaTile& tile, const MmaGeometry& geometry, const Machine& machine);
 /// The tiles worth timing, best first.
 std::vector<Choice> mma_candidates(const WindowProblem& problem, const Machine& machine);
 /// The tile with the least need of shared memory.
