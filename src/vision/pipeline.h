@@ -1,0 +1,158 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "vision/detector.h"
+
+namespace foveal::vision {
+
+/// Sources are numbered from 0 in the order that they were added.
+using SourceId = int;
+
+/// JPEG and PNG files. Their results keep this order, and a bad file fails alone.
+struct ImageFiles {
+  std::string name;  ///< of the whole list, in its statistics
+  std::vector<std::filesystem::path> files;
+};
+
+/// A video file, an rtsp:// or http:// address, or a V4L2 camera.
+struct VideoAddress {
+  std::string address;  ///< UTF-8. A password in it appears in nothing that the pipeline gives out
+};
+
+using Source = std::variant<ImageFiles, VideoAddress>;
+
+enum class Decoding : uint8_t { automatic, gpu, cpu };
+
+struct PipelineOptions {
+  DetectSettings settings;
+  Decoding decoding = Decoding::automatic;
+  double max_fps = 0;  ///< thins each video to this rate; 0 takes every frame
+  int threads = 0;     ///< for decoding on the CPU; 0 takes the usable cores
+};
+
+/// Memory of the caller's, on the host, that a picture is written to.
+struct PixelBuffer {
+  uint8_t* data = nullptr;
+  int width = 0;
+  int height = 0;
+  int64_t pitch = 0;
+  PixelFormat format = PixelFormat::bgr;  ///< any but grey
+};
+
+/// A decoded frame, which stays where it was decoded until its pixels are asked for. Shared between threads.
+/// It may outlive its pipeline. It holds a frame's memory, often on the GPU, so keep few.
+class Picture {
+ public:
+  virtual ~Picture() = default;
+
+  /// Of the upright picture, which is what boxes refer to.
+  virtual int width() const = 0;
+  virtual int height() const = 0;
+  /// Scales the whole picture to the buffer's size, and returns when the pixels are there.
+  virtual void copy_to(const PixelBuffer& buffer) const = 0;
+};
+
+/// Where a frame stands in its video.
+struct Moment {
+  int64_t frame = 0;  ///< counts every decoded frame from 0, also those that were dropped or thinned out
+  double time = 0;    ///< seconds from the first frame
+};
+
+/// What was found in one image or frame.
+struct Result {
+  SourceId source = 0;
+  int64_t index = 0;             ///< an image's place in its list, or else the frame's number
+  std::optional<Moment> moment;  ///< for video
+  std::shared_ptr<const Picture> picture;
+  FrameResult found;
+};
+
+/// An image or a frame that gave no result, or, without an index, a source that cannot go on.
+struct Failure {
+  SourceId source = 0;
+  std::optional<int64_t> index;
+  std::string message;  ///< begins with the name of the file or source
+};
+
+/// Worth telling the user: a lost connection, or a video that is decoded in software beside a GPU.
+struct Notice {
+  SourceId source = 0;
+  std::string message;
+};
+
+/// A source's last event.
+struct Ended {
+  SourceId source = 0;
+};
+
+using Event = std::variant<Result, Failure, Notice, Ended>;
+
+enum class SourceState : uint8_t { opening, running, reconnecting, ended, failed };
+std::string_view name_of(SourceState state);
+
+struct SourceStatus {
+  SourceId id = 0;
+  std::string name;  ///< without any password
+  SourceState state = SourceState::opening;
+  bool live = false;
+  std::string decoder;  ///< for people, such as "h264 (NVDEC)"; empty until there is a frame
+  bool hardware_decoder = false;
+  std::string error;  ///< why it is reconnecting, or has failed
+  int width = 0;      ///< of the latest frame
+  int height = 0;
+  double nominal_fps = 0;  ///< what a video says of itself, within `max_fps`; 0 where unknown
+
+  std::optional<int64_t> total;  ///< images or frames, where that is known
+  int64_t results = 0;           ///< handed out by `next`
+  int64_t failures = 0;
+  int64_t dropped = 0;  ///< live frames that gave way to newer ones
+  int64_t thinned = 0;  ///< frames that `max_fps` left out
+  int64_t reconnections = 0;
+
+  double fps = 0;      ///< results per second, over the last two seconds or so
+  double seconds = 0;  ///< from the first result to the latest
+  /// From a packet's arrival, or the start of reading an image, to `next` handing out its result.
+  double latency_ms = 0;  ///< recently
+  double latency_p50_ms = 0;
+  double latency_p99_ms = 0;  ///< these two since the start
+};
+
+/// Sources in, results out. Threads of its own decode the sources and run their frames through a detector in batches.
+/// A file loses no frame: it is read only as fast as its results are taken. A live source never falls behind: what has
+/// waited too long gives way to a newer frame. Every function may be called from any thread.
+class Pipeline {
+ public:
+  /// Throws a usage error for options that the detector or its device cannot meet.
+  Pipeline(Detector detector, PipelineOptions options);
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+  ~Pipeline();
+
+  /// Returns at once. A source that cannot be opened gives a Failure, or keeps trying if it is live.
+  SourceId add(Source source);
+
+  /// Waits for the next event. Each source's come in order. Gives nothing once every source has ended, or after
+  /// `stop`. Throws what ends all sources at once, such as a lost GPU.
+  std::optional<Event> next();
+  /// The same without the wait: nothing may also mean that no event is ready.
+  std::optional<Event> try_next();
+  /// Ends every source, and any wait in `next`.
+  void stop();
+
+  /// By SourceId.
+  std::vector<SourceStatus> status() const;
+  const Detector& detector() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace foveal::vision
