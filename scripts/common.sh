@@ -83,3 +83,13 @@ need_cuda_packages() {
   rm -r "$folder/wheels"
   cp "$list" "$folder/installed"
 }
+
+# need_mediamtx puts conda-forge's build of that RTSP server in .deps/mediamtx. It fails where no conda client can get it.
+need_mediamtx() {
+  local client
+  [[ -x $deps/mediamtx/bin/mediamtx ]] && return
+  client=$(type -P micromamba mamba conda | head -n 1) || true
+  [[ -n $client ]] || { say "MediaMTX comes from conda-forge: install micromamba" && return 1; }
+  say "Installing MediaMTX"
+  "$client" create --quiet --yes --prefix "$deps/mediamtx" --override-channels --channel conda-forge mediamtx=1.17.1 >&2
+}
