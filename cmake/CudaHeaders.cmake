@@ -1,4 +1,5 @@
-# Defines foveal_cuda_headers, which gives cuda.h and nvrtc.h. Nothing of CUDA is linked: it is loaded at run time.
+# Defines foveal_cuda_headers, which gives cuda.h and nvrtc.h, and foveal_nvjpeg_header.
+# Nothing of CUDA is linked: it is loaded at run time.
 # The headers come from FOVEAL_CUDA_ROOT, a toolkit, or NVIDIA's Python packages, which scripts/build puts in .deps/.
 include_guard(GLOBAL)
 
@@ -30,3 +31,14 @@ endfunction()
 foveal_find_cuda_headers(foveal_cuda_include)
 add_library(foveal_cuda_headers INTERFACE)
 target_include_directories(foveal_cuda_headers SYSTEM INTERFACE ${foveal_cuda_include})
+
+# A toolkit may have been installed without nvJPEG.
+find_path(foveal_nvjpeg_include nvjpeg.h NO_CACHE NO_DEFAULT_PATH
+  PATHS ${foveal_cuda_include} ${PROJECT_SOURCE_DIR}/.deps/nvjpeg13/include ${PROJECT_SOURCE_DIR}/.deps/nvjpeg12/include
+        $ENV{CUDA_HOME}/include $ENV{CUDA_PATH}/include /usr/local/cuda/include)
+if(NOT foveal_nvjpeg_include)
+  message(FATAL_ERROR "No nvjpeg.h in ${foveal_cuda_include}. Run scripts/build, which downloads it.")
+endif()
+add_library(foveal_nvjpeg_header INTERFACE)
+target_include_directories(foveal_nvjpeg_header SYSTEM INTERFACE ${foveal_nvjpeg_include})
+target_link_libraries(foveal_nvjpeg_header INTERFACE foveal_cuda_headers)

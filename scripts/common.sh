@@ -68,21 +68,23 @@ need_package_files() {
   rm -r "$3/package"
 }
 
-# need_cuda_packages 12|13 lays out CUDA's headers and NVRTC from NVIDIA's Python packages in .deps/cuda12 or cuda13.
-need_cuda_packages() {
-  local folder=$deps/cuda$1 list=$root/scripts/requirements/cuda$1.txt
+# need_nvidia_packages NAME WHAT lays out the headers and libraries of scripts/requirements/NAME.txt in .deps/NAME.
+need_nvidia_packages() {
+  local folder=$deps/$1 list=$root/scripts/requirements/$1.txt
   cmp -s "$list" "$folder/installed" && return
-  say "Downloading NVRTC $1 and CUDA's headers"
+  say "Downloading $2"
   need_venv
   rm -rf "$folder"
   pip_install --no-deps --target "$folder/wheels" -r "$list"
   mkdir "$folder/include" "$folder/lib"
   mv "$folder"/wheels/nvidia/*/include/*.h "$folder/include"
-  mv "$folder"/wheels/nvidia/*/lib/libnvrtc{,-builtins}.so.* "$folder/lib"
+  find "$folder/wheels" -regextype egrep -regex '.*/lib(nvrtc|nvrtc-builtins|nvjpeg)\.so\.[0-9.]+' -exec mv {} "$folder/lib" \;
   find "$folder/wheels" -name License.txt -exec cp {} "$folder" \;
   rm -r "$folder/wheels"
   cp "$list" "$folder/installed"
 }
+
+need_cuda_packages() { need_nvidia_packages "cuda$1" "NVRTC $1 and CUDA's headers"; }
 
 # need_mediamtx puts conda-forge's build of that RTSP server in .deps/mediamtx. It fails where no conda client can get it.
 need_mediamtx() {

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/shared_library.h"
-#include "base/system.h"
+#include "gpu/toolkit.h"
 
 namespace foveal::gpu {
 
@@ -25,23 +25,6 @@ struct Nvrtc::Library {
   int version = 0;
   std::vector<int> architectures;  ///< ascending
 };
-
-namespace {
-
-std::vector<std::filesystem::path> places_to_look() {
-  if (const auto chosen = environment("FOVEAL_NVRTC")) return {path_from_utf8(*chosen)};
-  std::vector<std::filesystem::path> folders = {own_folder(), own_folder() / "lib", ""};
-  for (const auto& toolkit : {environment("CUDA_HOME"), environment("CUDA_PATH"), {"/usr/local/cuda"}}) {
-    if (toolkit) folders.push_back(path_from_utf8(*toolkit) / "lib64");
-  }
-  std::vector<std::filesystem::path> places;
-  for (const char* name : {"libnvrtc.so.13", "libnvrtc.so.12"}) {
-    for (const auto& folder : folders) places.push_back(folder / name);
-  }
-  return places;
-}
-
-}  // namespace
 
 std::optional<Nvrtc> Nvrtc::open(const std::filesystem::path& library, std::string& why) {
   const auto opened = SharedLibrary::open(library, why);
@@ -73,7 +56,7 @@ std::optional<Nvrtc> Nvrtc::open(const std::filesystem::path& library, std::stri
 
 Nvrtc Nvrtc::find(int architecture, int driver_version) {
   std::string cause = "it is not installed";
-  const std::vector<std::filesystem::path> places = places_to_look();
+  const std::vector<std::filesystem::path> places = library_places("nvrtc", "FOVEAL_NVRTC");
   for (const auto& place : places) {
     std::string why;
     const auto nvrtc = open(place, why);

@@ -14,4 +14,4 @@ add_custom_command(OUTPUT ${font_source}
 foveal_module(image foveal_base)
 target_sources(foveal_image PRIVATE ${font_source})
 target_include_directories(foveal_image SYSTEM PRIVATE ${FOVEAL_STB_DIR})
-target_link_libraries(foveal_image PRIVATE JPEG::JPEG PNG::PNG)
+target_link_libraries(foveal_image PRIVATE JPEG::JPEG PNG::PNG foveal_gpu foveal_nvjpeg_header)

@@ -15,8 +15,9 @@ namespace foveal::image {
 
 /// What a JPEG's markers say about it.
 struct JpegSurvey {
-  int width = 0;
+  int width = 0;  ///< of the upright picture; 0 with an obstacle
   int height = 0;
+  Turn turn;                         ///< its EXIF orientation
   std::span<const std::byte> bytes;  ///< the part of the file that holds the picture
   std::string_view obstacle;         ///< why it is not for a hardware decoder, such as "progressive"; empty if it is
 };
@@ -25,7 +26,7 @@ struct JpegSurvey {
 /// pixels or says what is wrong with it.
 JpegSurvey survey_jpeg(std::span<const std::byte> file);
 
-/// Upright RGB pixels on a GPU. Keep `owner` until the GPU has read them: the last copy to go frees them for reuse.
+/// RGB pixels on a GPU. Keep `owner` until the GPU has read them: the last copy to go frees them for reuse.
 /// It may go on any thread, and may outlive the decoder.
 struct GpuImage {
   FrameView view;
@@ -48,12 +49,12 @@ class GpuJpegDecoder {
   /// How many files a call should have to fill the engines. One at a time is several times slower.
   int batch() const;
 
-  /// Decodes the first of `files`, as many as `batch()` and the pool allow, and returns an entry for each of those: pass
-  /// the pictures on, and call again with the rest. An empty entry is a file for `decode`: it has an obstacle, or the
-  /// hardware refused it. The files' bytes are not needed after the call.
+  /// Decodes the first of `files`, as many as `batch()` and the pool allow, and returns an entry for each of those:
+  /// pass the pictures on, and call again with the rest. An empty entry is a file for `decode`: it has an obstacle, or
+  /// the hardware refused it. The files' bytes are not needed after the call.
   ///
-  /// While the pool is full it sleeps until pictures come back. It returns no entry only if `files` is empty or `stop`
-  /// is requested. It throws only a device error, when the GPU itself has failed.
+  /// While the pool is full it sleeps until pictures come back; if none does for a second, entries are empty until one
+  /// does. It returns no entry only if `files` is empty or `stop` is requested. It throws only when the GPU has failed.
   std::vector<std::optional<GpuImage>> decode(std::span<const JpegSurvey> files, const std::stop_token& stop = {});
 
  private:

@@ -27,6 +27,12 @@ int exif_orientation(std::span<const uint8_t> exif) {
   return 1;
 }
 
+Turn turn_of(int orientation) {
+  return {.transpose = orientation >= 5,
+          .mirror_x = orientation == 2 || orientation == 3 || orientation == 6 || orientation == 7,
+          .mirror_y = orientation == 3 || orientation == 4 || orientation == 7 || orientation == 8};
+}
+
 Image turned_upright(Image stored, int orientation) {
   if (orientation == 1) return stored;
   const bool transposed = orientation >= 5;

@@ -1,1 +1,3 @@
-foveal_test(image foveal_image)
+find_package(JPEG REQUIRED)
+
+foveal_test(image foveal_image foveal_gpu JPEG::JPEG)

@@ -1,13 +1,20 @@
-# One library plays both the driver and NVRTC. scripts/simulate runs a program against it.
+# One library plays the driver, NVRTC and nvJPEG. scripts/simulate runs a program against it.
 find_package(Boost CONFIG QUIET COMPONENTS context)
 if(NOT TARGET Boost::context OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
   return()
 endif()
 
-add_library(simulator SHARED driver.cpp nvrtc.cpp threads.cpp)
+find_package(JPEG REQUIRED)
+
+add_library(simulator SHARED driver.cpp nvjpeg.cpp nvrtc.cpp threads.cpp)
 target_include_directories(simulator PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(simulator PRIVATE foveal_base foveal_cuda_headers Boost::context)
+target_link_libraries(simulator PRIVATE foveal_base foveal_nvjpeg_header Boost::context JPEG::JPEG)
 target_compile_definitions(simulator PRIVATE SIMULATOR_COMPILER="${CMAKE_CXX_COMPILER}"
                                              SIMULATOR_PROJECT="${PROJECT_SOURCE_DIR}")
 set_target_properties(simulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_VISIBILITY_PRESET default
                                            LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/simulator)
+
+# These need no kernels, so they are quick enough for every run.
+add_test(NAME simulated_jpeg_engines COMMAND test_image --gtest_filter=GpuJpeg.* WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(simulated_jpeg_engines PROPERTIES
+  ENVIRONMENT "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:simulator>;FOVEAL_NVJPEG=$<TARGET_FILE:simulator>")
