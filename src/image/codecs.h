@@ -10,7 +10,13 @@ namespace foveal::image {
 
 Image decode_jpeg(std::span<const std::byte> bytes);
 Image decode_png(std::span<const std::byte> bytes);
-std::string encode_jpeg(const Image& image);
+
+struct JpegQuality {
+  int quality = 92;
+  bool full_chroma = true;  ///< keeps thin lines and small text sharp
+};
+
+std::string encode_jpeg(const Image& image, JpegQuality settings = {});
 std::string encode_png(const Image& image);
 
 /// Turns the errors of a C library, whose handlers must not return, into source errors.

@@ -131,7 +131,7 @@ Image decode_jpeg(std::span<const std::byte> bytes) {
   return turned_upright(std::move(image), orientation_of(info));
 }
 
-std::string encode_jpeg(const Image& image) {
+std::string encode_jpeg(const Image& image, JpegQuality settings) {
   Codec<jpeg_compress_struct> encoder("JPEG cannot hold this picture; use .png");
   jpeg_compress_struct& info = encoder.info;
   StringDestination destination;
@@ -143,9 +143,8 @@ std::string encode_jpeg(const Image& image) {
     info.input_components = 3;
     info.in_color_space = JCS_RGB;
     jpeg_set_defaults(&info);
-    jpeg_set_quality(&info, 92, TRUE);
-    // Colour at full resolution keeps thin lines and small text sharp.
-    info.comp_info[0].h_samp_factor = info.comp_info[0].v_samp_factor = 1;
+    jpeg_set_quality(&info, settings.quality, TRUE);
+    if (settings.full_chroma) info.comp_info[0].h_samp_factor = info.comp_info[0].v_samp_factor = 1;
     jpeg_start_compress(&info, TRUE);
     for (int y = 0; y < image.height(); ++y) {
       auto* row = const_cast<JSAMPROW>(image.pixel(0, y));
