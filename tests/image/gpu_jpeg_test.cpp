@@ -193,6 +193,10 @@ TEST_F(GpuJpeg, GivesThePixelsOfLibjpeg) {
   const Files files = ordinary_files();
   const auto images = decode_all(files);
   for (size_t i = 0; i < files.size(); ++i) expect_picture(images[i], files[i], i);
+  // Grey shows the inverse DCT alone, 4:4:4 the conversion too, and the others also the interpolation.
+  for (const auto& [name, i] : {std::pair("grey", 5), {"4:4:4", 4}, {"4:2:2", 3}, {"4:2:0", 0}}) {
+    fmt::print("test_image: {}: {}\n", name, compare(images[i].value().view, decode(bytes_of(files[i]), "")).text());
+  }
 }
 
 TEST_F(GpuJpeg, StaysCloseToLibjpegOnPhotos) {

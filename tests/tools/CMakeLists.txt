@@ -1,0 +1,1 @@
+foveal_test(tools foveal_tools foveal_image)
