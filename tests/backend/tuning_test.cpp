@@ -22,7 +22,7 @@ class Variable {
   const char* name_;
 };
 
-/// Few pixels with long sums, many pixels with short ones, several images to a tile, and a matrix product.
+/// Few pixels with long sums, many pixels with short ones, several images to a tile, and matrix products.
 void layers_of_every_build(Cases& cases) {
   Layers deep(cases, "deep");
   const ValueId wide = deep.conv(deep.conv(cases.input({3, 8, 7, 7}), 328, square(1), silu), 96, square(3), silu);
@@ -36,6 +36,15 @@ void layers_of_every_build(Cases& cases) {
 
   Layers product(cases, "product");
   product.expect(product.conv(cases.input({2, 2600, 1, 1}), 40, square(1)));
+
+  cases.begin("a product of two inputs, over two axes and into interleaved ones");
+  const ValueId a = cases.input({2, 5, 3, 15, 29});
+  const ValueId b = cases.input({5, 29, 2, 70});
+  const auto term = [&](const ir::Index& at, const ir::Index& j) {
+    return cases.build.load(a, {at[1], j[0], at[0], at[3], j[1]}) *
+           (cases.build.load(b, {j[0], j[1], at[1], at[2]}) / ir::real(12));
+  };
+  cases.expect(cases.build.reduce(ir::Reducer::sum, DType::f32, {3, 2, 70, 15}, {5, 29}, term), sums(3 * 145));
 }
 
 TEST_P(Convolution, CandidatesFromDownTheList) {
@@ -77,7 +86,7 @@ TEST_P(Backend, HeavyEveryScheduleKeepsTheOrderOfBranches) {
     try {
       compiled.emplace(*backend_, cases);
     } catch (const Error& error) {
-      if (error.kind() == ErrorKind::usage && schedule.launches_early != 0) continue;  // a card before Hopper
+      if (error.kind() == ErrorKind::usage && schedule.launches_early) continue;  // a card before Hopper
       throw;
     }
     for (size_t call = 0; call < 20; ++call) compiled->compare(compiled->run({inputs[call % 2]}), expected[call % 2]);

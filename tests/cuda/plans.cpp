@@ -36,7 +36,11 @@ Graph little_detector() {
   const ValueId body = layer(layer(stem, 64, 3, 2), 64, 3, 1, 64);
   const ValueId pooled = builder.pool(body, Pooling::max, {{5, 1, 1, 2, 2}, {5, 1, 1, 2, 2}});
   const ValueId head = layer(builder.concat({body, pooled}, 1), 4 + kClasses, 1, 1);
-  builder.output("output", builder.reshape(head, {2, 4 + kClasses, 1600}));
+  const auto mix = [&](const Index& at, const Index& j) {
+    return builder.load(head, {at[0], at[1], at[2], j[0]}) * builder.load(pooled, {at[0], at[1], j[0], at[3]});
+  };
+  const ValueId mixed = builder.reduce(Reducer::sum, DType::f32, builder.shape(head), {40}, mix);
+  builder.output("output", builder.reshape(mixed, {2, 4 + kClasses, 1600}));
   vision::add_detection(graph, {vision::Family::yolov8, 1600, kClasses}, false, 300);
   return graph;
 }

@@ -1,4 +1,4 @@
-// The driver's part: an sm_80 card whose memory is the host's, and which does all work at once and in order.
+// The driver's part: an sm_90 card whose memory is the host's, and which does all work at once and in order.
 #include <cuda.h>
 
 #include <algorithm>
@@ -83,7 +83,7 @@ CUresult cuDeviceGetName(char* name, int, CUdevice) { return copy(name, "simulat
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
   switch (attribute) {
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(value, 8);
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(value, 9);
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return give(value, 0);
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
       return give(value, std::stoi(foveal::environment("FOVEAL_SIMULATOR_SMS").value_or("6")));

@@ -41,7 +41,7 @@ nvrtcResult nvrtcVersion(int* major, int* minor) {
 }
 const char* nvrtcGetErrorString(nvrtcResult /*result*/) { return "an error of the simulator"; }
 nvrtcResult nvrtcGetNumSupportedArchs(int* count) { return give(count, 1); }
-nvrtcResult nvrtcGetSupportedArchs(int* architectures) { return give(architectures, 80); }
+nvrtcResult nvrtcGetSupportedArchs(int* architectures) { return give(architectures, 90); }
 
 nvrtcResult nvrtcCreateProgram(nvrtcProgram* program, const char* source, const char* /*name*/, int /*count*/,
                                const char* const* /*headers*/, const char* const* /*names*/) {

@@ -12,7 +12,7 @@ using namespace ir;
 
 Recipe recipe_for(const Plan& plan, const Op& op, const Machine& machine) {
   if (op.as<Map>() != nullptr) return map_recipe(plan, op, machine);
-  if (op.as<Reduce>() != nullptr) return reduce_recipe(plan, op, machine);
+  if (op.as<Reduce>() != nullptr) return product_recipe(plan, op, machine).value_or(reduce_recipe(plan, op, machine));
   if (op.as<Resample>() != nullptr) return resample_recipe(plan, op);
   if (op.as<Nms>() != nullptr) return nms_recipe(plan, op);
   const WindowProblem problem(plan, op);

@@ -13,6 +13,7 @@ namespace foveal::backend::cuda {
 /// The card as kernels see it: of an older architecture than its own where the settings ask for that.
 struct Machine : gpu::Properties {
   bool uses_tensor_cores = false;  ///< and with them FP16
+  bool has_warp_groups = false;    ///< wgmma, which neither earlier nor later cards than Hopper have
 };
 
 /// Throws a usage error for settings that the card cannot follow.

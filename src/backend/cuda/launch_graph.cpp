@@ -30,20 +30,20 @@ LaunchGraph::LaunchGraph(const gpu::Device& device, const ir::Plan& plan, std::s
   graph_ = device.own(graph, driver().cuGraphDestroy);
 
   std::vector<CUgraphNode> last_nodes(plan.steps.size());
-  for (const Link& link : link_steps(plan, schedule)) {
-    const Stage& stage = stages[link.step];
-    const ir::Op& op = plan.op(plan.steps[link.step]);
+  for (size_t step = 0; step < plan.steps.size(); ++step) {
+    const Stage& stage = stages[step];
+    const ir::Op& op = plan.op(plan.steps[step]);
     std::vector<CUgraphNode> after;
-    for (const int earlier : link.after) after.push_back(last_nodes[static_cast<size_t>(earlier)]);
+    for (const int earlier : plan.steps[step].after) after.push_back(last_nodes[static_cast<size_t>(earlier)]);
+    if (schedule.form == Schedule::Form::chain && step > 0) after = {last_nodes[step - 1]};
     for (int part = 0; part < stage.kernel->launches; ++part) {
       Node node{stage};
       node.launch = {
           stage.weights,
-          addresses.scratch[link.step],
-          addresses.status + link.step,
-          trace == nullptr ? nullptr : reinterpret_cast<unsigned long long*>(trace + link.step * kernels::kTraceWords),
-          link.trigger,
-          link.overlaps ? 1 : 0};
+          addresses.scratch[step],
+          addresses.status + step,
+          trace == nullptr ? nullptr : reinterpret_cast<unsigned long long*>(trace + step * kernels::kTraceWords),
+schedule.trigger};
       for (const ir::ValueId id : stage.kernel->tensors) node.tensors.push_back(address_of(id));
       if (op.as<ir::Resample>() != nullptr) {
         node.frames = std::make_unique<kernels::Frames>();
@@ -52,9 +52,8 @@ LaunchGraph::LaunchGraph(const gpu::Device& device, const ir::Plan& plan, std::s
         node.thresholds = std::make_unique<kernels::Thresholds>();
         node.thresholds->score = INFINITY;
       }
-      const size_t early_edges = schedule.form == Schedule::Form::branches_joined_late ? 1 : after.size();
-      add_node(std::move(node), after, schedule.launches_early != 0 ? early_edges : 0);
-      after = {last_nodes[link.step] = nodes_.back().handle};
+      add_node(std::move(node), after, schedule.launches_early);
+      after = {last_nodes[step] = nodes_.back().handle};
     }
   }
 
@@ -63,8 +62,8 @@ LaunchGraph::LaunchGraph(const gpu::Device& device, const ir::Plan& plan, std::s
   executable_ = device.own(executable, driver().cuGraphExecDestroy);
 }
 
-void LaunchGraph::add_node(Node node, const std::vector<CUgraphNode>& after, size_t early_edges) {
-  const size_t typed = std::min(early_edges, after.size());
+void LaunchGraph::add_node(Node node, const std::vector<CUgraphNode>& after, bool launches_early) {
+  const size_t typed = launches_early ? after.size() : 0;
   with_parameters(node, [&](const CUDA_KERNEL_NODE_PARAMS* parameters) {
     check(driver().cuGraphAddKernelNode(&node.handle, graph_.get(), after.data() + typed, after.size() - typed,
                                         parameters),

@@ -45,8 +45,7 @@ class LaunchGraph {
     bool changed = false;
   };
 
-  /// The first `early_edges` of `after` may launch the node before they end.
-  void add_node(Node node, const std::vector<CUgraphNode>& after, size_t early_edges);
+  void add_node(Node node, const std::vector<CUgraphNode>& after, bool launches_early);
   template <class Use>
   static void with_parameters(Node& node, const Use& use);
   void* address_of(ir::ValueId id) const;

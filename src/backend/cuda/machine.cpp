@@ -54,6 +54,7 @@ Machine machine_for(const gpu::Properties& card, const Settings& settings) {
   }
   machine.uses_tensor_cores = settings.precision == Precision::fp16 ||
                               (settings.precision == Precision::automatic && has_tensor_cores(machine));
+  machine.has_warp_groups = card.architecture == 90 && machine.architecture == 90;
   return machine;
 }
 

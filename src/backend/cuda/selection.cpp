@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <map>
 #include <thread>
 
@@ -51,7 +52,13 @@ class Selector {
       if (!gpu_.settings.tune) shortlists[i] = {shortlists[i][untuned_rank() % shortlists[i].size()]};
       is_settled[i] = static_cast<char>(cached || !gpu_.settings.tune);
     });
-    compile(shortlists);
+    std::vector<Job> favourites;
+    for (size_t i = 0; i < problems_.size(); ++i) favourites.push_back({i, shortlists[i][0]});
+    const bool has_rivals =
+        budget_.count() > 0 && std::ranges::any_of(shortlists, [](const auto& list) { return list.size() > 1; });
+    compile(favourites, false, has_rivals);
+    if (has_rivals) compile(rivals(shortlists, time_favourites(gpu_, plan_, recipes_, constants, problems_)), true, true);
+    if (has_compiled_) report(1);
     keep_fastest(gpu_, plan_, recipes_, constants, problems_);
 
     Selection selection{std::vector<Kernel>(plan_.steps.size()), decltype(Selection::functions)(plan_.steps.size())};
@@ -73,6 +80,12 @@ class Selector {
   }
 
  private:
+  struct Job {
+    size_t problem;
+    Choice choice;
+    double promise = 0;
+  };
+
   const Recipe& recipe_of(const Problem& problem) const { return recipes_[problem.steps[0]]; }
   std::string choice_key(const Problem& problem) const { return tuning_key(gpu_) + problem.text; }
   std::string image_key(const Kernel& kernel) const { return gpu_.compiler.identity() + kernel.source; }
@@ -97,45 +110,43 @@ class Selector {
     parallel_for(static_cast<int64_t>(count), gpu_.settings.threads, [&](int64_t /*any*/) { task(next++); });
   }
 
-  /// Every problem's first candidate, then every second, and so on while the budget lasts.
-  void compile(const std::vector<std::vector<Choice>>& shortlists) {
-    struct Job {
-      size_t problem;
-      size_t rank;
-      std::optional<Candidate> result;
-    };
+  /// The candidates after the favourites, by what trying each is likely to gain. `times` are the favourites'.
+  std::vector<Job> rivals(const std::vector<std::vector<Choice>>& shortlists, const std::vector<double>& times) const {
+    constexpr double kLeastMicroseconds = 1;  // no kernel gets below this
     std::vector<Job> jobs;
     for (size_t i = 0; i < shortlists.size(); ++i) {
-      for (size_t rank = 0; rank < shortlists[i].size(); ++rank) jobs.push_back({i, rank});
+      const double at_stake = std::max(times[i] - kLeastMicroseconds, 0.2) * static_cast<double>(problems_[i].steps.size());
+      for (size_t rank = 1; rank < shortlists[i].size(); ++rank) {
+        jobs.push_back({i, shortlists[i][rank], at_stake / std::pow(static_cast<double>(rank), 1.5)});
+      }
     }
-    std::ranges::stable_sort(jobs, {}, &Job::rank);
+    std::ranges::stable_sort(jobs, std::greater{}, &Job::promise);
+    return jobs;
+  }
 
-    const auto started = Clock::now();
-    const auto budget = compile_budget();
+  /// Adds the jobs to their problems' candidates: if they are optional, only while the budget lasts.
+  void compile(const std::vector<Job>& jobs, bool are_optional, bool is_tuning) {
     const auto loader = std::this_thread::get_id();
-    std::atomic<bool> compiled = false;
+    std::vector<std::optional<Candidate>> results(jobs.size());
     for_each(jobs.size(), [&](size_t i) {
-      Job& job = jobs[i];
-      const auto spent = Clock::now() - started;
-      if (job.rank > 0 && spent >= budget) return;
-      const Choice& choice = shortlists[job.problem][job.rank];
-      Candidate candidate{choice, recipe_of(problems_[job.problem]).build(choice)};
+      const double spent = is_tuning ? (Clock::now() - started_) / std::chrono::duration<double>(budget_) : 0;
+      if (are_optional && spent >= 1) return;
+      Candidate candidate{jobs[i].choice, recipe_of(problems_[jobs[i].problem]).build(jobs[i].choice)};
       const auto cached = gpu_.cache.get(image_key(candidate.kernel));
       if (!cached) {
-        compiled = true;
-        const double required = std::min(1.0, static_cast<double>(i) / static_cast<double>(problems_.size()));
-        const double optional = std::max(static_cast<double>(i) / static_cast<double>(jobs.size()),
-                                         spent / std::chrono::duration<double>(budget));
-        if (std::this_thread::get_id() == loader) report(std::min(required, optional) * 0.99);
+        has_compiled_ = true;
+        const double done = static_cast<double>(i) / static_cast<double>(jobs.size());
+        if (std::this_thread::get_id() == loader) {
+          report(0.99 * (are_optional ? std::max(done, spent) : (is_tuning ? std::min(done, spent) : done)));
+        }
         candidate.image = gpu_.compiler.compile(candidate.kernel.source);
       }
       candidate.function =
           std::make_shared<Function>(gpu_.device, cached ? *cached : candidate.image, candidate.kernel.shared_bytes);
-      job.result = std::move(candidate);
+      results[i] = std::move(candidate);
     });
-    if (compiled) report(1);
-    for (Job& job : jobs) {
-      if (job.result) problems_[job.problem].candidates.push_back(std::move(*job.result));
+    for (size_t i = 0; i < jobs.size(); ++i) {
+      if (results[i]) problems_[jobs[i].problem].candidates.push_back(std::move(*results[i]));
     }
   }
 
@@ -149,6 +160,9 @@ class Selector {
   const ir::Plan& plan_;
   std::vector<Problem> problems_;
   std::vector<Recipe> recipes_;
+  Clock::time_point started_ = Clock::now();
+  Clock::duration budget_ = compile_budget();
+  std::atomic<bool> has_compiled_ = false;
 };
 
 }  // namespace

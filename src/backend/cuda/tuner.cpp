@@ -76,6 +76,13 @@ class Tournament {
     rehearsal_.emplace(gpu, plan, constants, scratch_bytes);
   }
 
+  std::vector<double> time_favourites() {
+    play([](size_t /*problem*/) { return 0; });
+    std::vector<double> times;
+    for (size_t i = 0; i < problems_.size(); ++i) times.push_back(entrants_[i][0].mean());
+    return times;
+  }
+
   void run() {
     size_t most = 0;
     for (const auto& entrants : entrants_) most = std::max(most, entrants.size());
@@ -164,6 +171,11 @@ std::string tuning_key(const GpuState& gpu) {
                      gpu.machine.multiprocessors, gpu.machine.uses_tensor_cores, gpu.compiler.identity());
 }
 
+std::vector<double> time_favourites(const GpuState& gpu, const ir::Plan& plan, const std::vector<Recipe>& recipes,
+                                    const std::vector<std::byte*>& constants, std::vector<Problem>& problems) {
+  return Tournament(gpu, plan, recipes, constants, problems).time_favourites();
+}
+
 void keep_fastest(const GpuState& gpu, const ir::Plan& plan, const std::vector<Recipe>& recipes,
                   const std::vector<std::byte*>& constants, std::vector<Problem>& problems) {
   if (std::ranges::all_of(problems, [](const Problem& problem) { return problem.candidates.size() == 1; })) return;
@@ -200,7 +212,7 @@ Schedule choose_schedule(const GpuState& gpu, const ir::Plan& plan, std::span<co
     try {
       graph.emplace(gpu.device, plan, stages, schedule, rehearsal.workspace.addresses);
     } catch (const Error&) {
-      if (schedule.launches_early == 0) throw;  // a driver may refuse typed edges in some graphs
+      if (!schedule.launches_early) throw;  // a driver may refuse typed edges in some graphs
     }
     times.push_back(graph ? median_time(gpu, *graph) : INFINITY);
     log(fmt::format("schedule\t{:.1f}\t{}", times.back() * 1000, to_string(schedule)));

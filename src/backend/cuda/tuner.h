@@ -19,6 +19,10 @@ struct Problem {
   std::vector<Candidate> candidates;
 };
 
+/// The microseconds that a step of each problem takes with its first candidate.
+std::vector<double> time_favourites(const GpuState& gpu, const ir::Plan& plan, const std::vector<Recipe>& recipes,
+                                    const std::vector<std::byte*>& constants, std::vector<Problem>& problems);
+
 /// Leaves each problem its fastest candidate alone. `recipes` is by step.
 void keep_fastest(const GpuState& gpu, const ir::Plan& plan, const std::vector<Recipe>& recipes,
                   const std::vector<std::byte*>& constants, std::vector<Problem>& problems);
@@ -28,7 +32,7 @@ Schedule choose_schedule(const GpuState& gpu, const ir::Plan& plan, std::span<co
                          const std::vector<std::byte*>& constants);
 
 /// Cached choices of an older version are not used. Raise it when a recipe's Choice or the Schedule changes meaning.
-constexpr int kTuningVersion = 1;
+constexpr int kTuningVersion = 2;
 
 /// The start of the cache key of whatever was timed on this GPU.
 std::string tuning_key(const GpuState& gpu);

@@ -48,6 +48,16 @@ bool is_aligned(const Plan& plan, ValueId id, int64_t stride, int width) {
   return stride % elements == 0 && plan.placement(id).offset % elements == 0;
 }
 
+int coalesced_loads(const Plan& plan, const Expr& body, size_t axis, size_t rank) {
+  const Index first(rank, integer(0));
+  Index second = first;
+  second[axis] = integer(1);
+  return static_cast<int>(std::ranges::count_if(loads(body), [&](const Expr& load) {
+    const Expr address = plan.address(load);
+    return (substitute(address, second) - substitute(address, first))->range.within(-1, 1);
+  }));
+}
+
 Index memory_order(const Plan& plan, ValueId id, const Expr& flat) {
   const Shape& shape = plan.graph[id].shape;
   std::vector<size_t> axes(shape.size());

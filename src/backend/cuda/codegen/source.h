@@ -57,6 +57,8 @@ class Source {
 std::string_view type_of(DType dtype);
 /// Whether `width` elements that start `stride` times any number from a value's first can move as a vector.
 bool is_aligned(const ir::Plan& plan, ir::ValueId id, int64_t stride, int width);
+/// How many loads of `body`, which has `rank` loop variables, move by at most one element with the variable `axis`.
+int coalesced_loads(const ir::Plan& plan, const ir::Expr& body, size_t axis, size_t rank);
 /// The position of the element that is `flat`-th in the order that the value has in memory.
 ir::Index memory_order(const ir::Plan& plan, ir::ValueId id, const ir::Expr& flat);
 

@@ -74,11 +74,7 @@ class Step {
   }
 
   FOVEAL_DEVICE void begin() const {
-    if (launch_.overlaps == 0) {
-      ptx::wait_for_previous();
-    } else {
-      ptx::acquire();
-    }
+    ptx::wait_for_previous();
     if (launch_.trigger == Trigger::after_wait) ptx::launch_next();
   }
 
@@ -90,9 +86,8 @@ class Step {
   /// Thread 0 of each block must get here.
   FOVEAL_DEVICE void end() const {
     if ((probe_ & 0x7fff7fffU) != 0) report(Fault::half_overflow);
-    if (threadIdx.x != 0) return;
-    if (launch_.trace != nullptr) atomicMax(launch_.trace + blockIdx.x % kTraceWords, ptx::nanoseconds());
-    if (launch_.overlaps != 0 && blockIdx.x == 0) ptx::wait_for_previous();
+    if (threadIdx.x != 0 || launch_.trace == nullptr) return;
+    atomicMax(launch_.trace + blockIdx.x % kTraceWords, ptx::nanoseconds());
   }
 
   FOVEAL_DEVICE void report(Fault fault) const { *launch_.status = fault; }

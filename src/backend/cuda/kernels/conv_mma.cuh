@@ -1,4 +1,4 @@
-// Convolution on tensor cores with mma.sync: FP16 operands, FP32 sums.
+// Convolution on tensor cores: FP16 operands, FP32 sums.
 //
 // A block computes a tile of kTileImages x kTileHeight x kTileWidth pixels for kTileN filters of one group. It loads
 // the tile's patch of the input once per chunk of channels (patch.cuh), not once per tap. Its warps form a grid:
@@ -8,6 +8,9 @@
 // The weights are packed in the order in which lanes use them, and are fetched while the kernel before still runs.
 // With several chunks, patches and weights stream through a ring of kStages. With one chunk the weights stay, in shared
 // memory or in registers, and a block may go on to further tiles while it loads the next patch.
+//
+// Each warp multiplies alone with mma.sync. With kInGroups, four warps along the pixels multiply together with Hopper's
+// wgmma, which is half as fast again and reads the weights from shared memory once for all four.
 #pragma once
 
 #include "backend/cuda/kernels/patch.cuh"
@@ -24,7 +27,8 @@ struct LoaderFor<true, P> {
 };
 
 /// The weights are [group, filter block] of: float32 bias [kTileN], then Words [chunk, split, warp N, step, pair,
-/// lane]. Filters are dealt to fragments so that each lane ends up with Body::kWidth neighbouring channels.
+/// lane], or for groups [chunk, split, warp N, step] of matrices as ptx::multiply_in_group reads them.
+/// Filters are dealt to fragments so that each lane ends up with Body::kWidth neighbouring channels.
 template <class P, class Body, class Pointers>
 class ConvMma {
  public:
@@ -109,8 +113,10 @@ class ConvMma {
     char* to = shared_ + kWeightsOffset + buffer * kWeightBytes + threadIdx.x * 16;
     const char* from = weights_ + kBiasBytes + 1LL * chunk * kWeightBytes + threadIdx.x * 16;
     constexpr int kStride = P::kThreads * 16;
-#pragma unroll 8
-    for (int done = 0; done + kStride <= kWeightBytes; done += kStride) copy_async(to + done, from + done);
+    constexpr int kRounds = kWeightBytes / kStride;
+    constexpr int kUnrolled = kRounds <= 20 ? greatest(kRounds, 1) : 8;
+#pragma unroll kUnrolled
+    for (int round = 0; round < kRounds; ++round) copy_async(to + round * kStride, from + round * kStride);
     constexpr int kRest = kWeightBytes % kStride;
     if (static_cast<int>(threadIdx.x) * 16 < kRest) copy_async(to + kWeightBytes - kRest, from + kWeightBytes - kRest);
   }
@@ -153,15 +159,66 @@ class ConvMma {
     }
   }
 
-  FOVEAL_DEVICE void multiply(int patch_buffer, int weights_buffer) {
+  /// Where the `i`th step of the warp's `dy`th row of the window reads a patch.
+  static FOVEAL_DEVICE int step_bytes(int dy, int i) {
+    return dy * P::kDilationY * P::kRowBytes + column_bytes<P>(i / kOwnDepth * P::kDilationX) +
+           i % kOwnDepth * 2 * kUnitBytes;
+  }
+
+  /// Adds one chunk to the sums. `refill` starts the copies into the buffer that has come free.
+  template <class Refill>
+  FOVEAL_DEVICE void multiply(int patch_buffer, int weights_buffer, const Refill& refill) {
+    if constexpr (P::kInGroups) {
+      multiply_in_groups(patch_buffer, weights_buffer, refill);
+    } else {
+      refill();
+      multiply_in_warps(patch_buffer, weights_buffer);
+    }
+  }
+
+  /// A step's pixels are loaded while the step before runs, so two sets of registers take turns.
+  template <class Refill>
+  FOVEAL_DEVICE void multiply_in_groups(int patch_buffer, int weights_buffer, const Refill& refill) {
+    constexpr int kPerRow = kOwnColumns * kOwnDepth;
+    constexpr int kStepBytes = P::kFragmentsN * kFragmentBytes;
+    const unsigned staged = ptx::shared_address(shared_) + kWeightsOffset + weights_buffer * kWeightBytes +
+                            (warp_k() * P::kWarpsN + warp_n()) * kSteps * kStepBytes;
+    Words pixels[2][P::kFragmentsM];
+    settle_sums();
+#pragma unroll
+    for (int i = 0; i < kSteps; ++i) {
+      const int offset = patch_buffer * P::kPatchBytes + step_bytes(i / kPerRow, i % kPerRow);
+      if (i >= 2) ptx::wait_for_products<1>();
+#pragma unroll
+      for (int m = 0; m < P::kFragmentsM; ++m) ptx::load_matrices(pixels[i % 2][m].at, rows_[m] + offset);
+      ptx::open_products();
+#pragma unroll
+      for (int m = 0; m < P::kFragmentsM; ++m) {
+        start_group_product<P::kFragmentsN>(sums_[m], pixels[i % 2][m], staged + i * kStepBytes);
+      }
+      ptx::commit_products();
+      if (i == least(1, kSteps - 1)) refill();
+    }
+    ptx::wait_for_products<0>();
+    settle_sums();
+  }
+
+  /// Keeps the compiler from moving a use of the sums to where products still run.
+  FOVEAL_DEVICE void settle_sums() {
+#pragma unroll
+    for (int i = 0; i < P::kFragmentsM * P::kFragmentsN * 4; ++i) {
+      ptx::settle(sums_[i / 4 / P::kFragmentsN][i / 4 % P::kFragmentsN][i % 4]);
+    }
+  }
+
+  FOVEAL_DEVICE void multiply_in_warps(int patch_buffer, int weights_buffer) {
     const Words* staged =
         reinterpret_cast<const Words*>(shared_ + kWeightsOffset + weights_buffer * kWeightBytes) + own_weights();
 #pragma unroll P::kUnrollRows
     for (int dy = 0; dy < kOwnRows; ++dy) {
 #pragma unroll
       for (int i = 0; i < kOwnColumns * kOwnDepth; ++i) {
-        const int offset = patch_buffer * P::kPatchBytes + dy * P::kDilationY * P::kRowBytes +
-                           column_bytes<P>(i / kOwnDepth * P::kDilationX) + i % kOwnDepth * 2 * kUnitBytes;
+        const int offset = patch_buffer * P::kPatchBytes + step_bytes(dy, i);
         const int first_pair = (dy * kOwnColumns * kOwnDepth + i) * kPairs;
         Words pixels[P::kFragmentsM];
 #pragma unroll
@@ -197,16 +254,15 @@ class ConvMma {
     int buffer = 0;
 #pragma unroll 1
     for (int chunk = 0; chunk < P::kChunks; ++chunk) {
-      await_copies<kAhead - 1>();
-      if constexpr (kAhead < P::kChunks) {
-        const int free = buffer == 0 ? kBuffers - 1 : buffer - 1;
-        if (chunk + kAhead < P::kChunks) {
+      await_copies<kAhead - 1, P::kInGroups>();
+      multiply(buffer, buffer, [&] {
+        if (kAhead < P::kChunks && chunk + kAhead < P::kChunks) {
+          const int free = buffer == 0 ? kBuffers - 1 : buffer - 1;
           loader_.load(shared_ + free * P::kPatchBytes, chunk + kAhead, step_);
           copy_weights(chunk + kAhead, free);
         }
-      }
-      commit_copies();
-      multiply(buffer, buffer);
+        commit_copies();
+      });
       buffer = buffer + 1 == kBuffers ? 0 : buffer + 1;
     }
     step_.work_done();
@@ -228,12 +284,11 @@ class ConvMma {
     for (int ahead = 0; ahead < kAhead; ++ahead) load_tile(tile + ahead * P::kTileStep, ahead);
 #pragma unroll 1
     for (int buffer = 0; tile < kTiles; tile += P::kTileStep, buffer = buffer + 1 == kBuffers ? 0 : buffer + 1) {
-      await_copies<kAhead - 1>();
-      load_tile(tile + kAhead * P::kTileStep, buffer == 0 ? kBuffers - 1 : buffer - 1);
+      await_copies<kAhead - 1, P::kInGroups>();
       const Corner corner = corner_of(tile);
       if constexpr (kFetchesEarly) fetch_operands(corner);
       start_sums();
-      multiply(buffer, 0);
+      multiply(buffer, 0, [&] { load_tile(tile + kAhead * P::kTileStep, buffer == 0 ? kBuffers - 1 : buffer - 1); });
       if (tile + P::kTileStep >= kTiles) step_.work_done();
       if constexpr (!kFetchesEarly) fetch_operands(corner);
       store(corner);

@@ -7,7 +7,7 @@ namespace foveal::kernels {
 
 /// When a kernel lets the next one start, under programmatic dependent launch. The next one then fetches its weights
 /// and waits, so an early start hides its launch but takes shared memory and registers from this one.
-enum class Trigger : int { at_entry, after_wait, after_work, at_exit };
+enum class Trigger : int { at_entry, after_wait, after_work };
 
 /// What a step leaves in its status word. A step that goes well writes nothing.
 enum class Fault : unsigned { none, half_overflow, not_a_number, score_not_finite, box_not_finite };
@@ -21,9 +21,6 @@ struct Launch {
   Fault* status;
   unsigned long long* trace;  ///< null, or where the step records when it ended, in nanoseconds
   Trigger trigger;
-  /// The kernel before is independent of this one and has waited for all that this one needs. So the two run side by
-  /// side, and this one waits only at its end, which keeps the order for those that follow.
-  int overlaps;
 };
 
 /// A launch's arguments have 4 KB, so a larger batch of frames takes several launches.

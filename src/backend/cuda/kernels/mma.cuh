@@ -32,11 +32,12 @@ FOVEAL_DEVICE void commit_copies() {
 }
 
 /// Returns when all of the block's groups but the last kPending have arrived.
-template <int kPending>
+template <int kPending, bool kForGroups>
 FOVEAL_DEVICE void await_copies() {
 #if FOVEAL_ARCH >= 80
   ptx::wait_group<kPending>();
 #endif
+  if constexpr (kForGroups) ptx::publish_to_products();
   __syncthreads();
 }
 
@@ -48,6 +49,19 @@ FOVEAL_DEVICE void multiply_add(float (&sums)[4], const Words& a, unsigned b0, u
   ptx::multiply_8_deep(sums, a.at[0], a.at[1], b0);
   ptx::multiply_8_deep(sums, a.at[2], a.at[3], b1);
 #endif
+}
+
+/// The bytes of a fragment of weights.
+constexpr int kFragmentBytes = 256;
+
+/// Starts a warp group's product with any even number of fragments of weights, in the widest instructions.
+template <int kFragments>
+FOVEAL_DEVICE void start_group_product(float (*sums)[4], const Words& a, unsigned b_address) {
+  constexpr int kFirst = kFragments >= 8 ? 8 : (kFragments >= 4 ? 4 : 2);
+  ptx::multiply_in_group<kFirst>(sums, a.at, b_address);
+  if constexpr (kFragments > kFirst) {
+    start_group_product<kFragments - kFirst>(sums + kFirst, a, b_address + kFirst * kFragmentBytes);
+  }
 }
 
 }  // namespace foveal::kernels

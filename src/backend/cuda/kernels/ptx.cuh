@@ -62,6 +62,7 @@ FOVEAL_DEVICE unsigned long long nanoseconds() {
 /// kernel before, where every instruction adds to the network's latency.
 FOVEAL_DEVICE void settle(int& value) { asm volatile("" : "+r"(value)); }
 FOVEAL_DEVICE void settle(unsigned& value) { asm volatile("" : "+r"(value)); }
+FOVEAL_DEVICE void settle(float& value) { asm volatile("" : "+f"(value)); }
 template <class T>
 FOVEAL_DEVICE void settle(T*& pointer) {
   asm volatile("" : "+l"(pointer));
@@ -71,12 +72,9 @@ FOVEAL_DEVICE void settle(T*& pointer) {
 #if FOVEAL_ARCH >= 90
 FOVEAL_DEVICE void wait_for_previous() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
 FOVEAL_DEVICE void launch_next() { asm volatile("griddepcontrol.launch_dependents;"); }
-/// Makes visible to this thread what the kernel before has waited for.
-FOVEAL_DEVICE void acquire() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
 #else
 FOVEAL_DEVICE void wait_for_previous() {}
 FOVEAL_DEVICE void launch_next() {}
-FOVEAL_DEVICE void acquire() {}
 #endif
 
 FOVEAL_DEVICE char* dynamic_shared() {
@@ -102,7 +100,7 @@ FOVEAL_DEVICE void multiply_8_deep(float (&sums)[4], unsigned a0, unsigned a1, u
       : "r"(a0), "r"(a1), "r"(b));
 }
 
-// The rest exists since Ampere.
+// These exist since Ampere.
 
 FOVEAL_DEVICE void multiply_16_deep(float (&sums)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
   asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
@@ -121,5 +119,51 @@ template <int kPending>
 FOVEAL_DEVICE void wait_group() {
   asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
 }
+
+// The rest exists on Hopper alone. A group is four neighbouring warps, whose products run in the background.
+
+/// sums (16 x 8 kFragments, in each warp) += a (16x16, each warp's own) * b. Registers are as in `multiply_16_deep`.
+/// b lies in shared memory as [fragment, half of the depth, 8 columns, 8 deep].
+template <int kFragments>
+FOVEAL_DEVICE void multiply_in_group(float (*sums)[4], const unsigned (&a)[4], unsigned b_address) {
+  // In units of 16 bytes: the address, the distance between the halves of the depth, and that between fragments.
+  const unsigned long long matrix = 16ULL << 32 | ((8U << 16) + (b_address >> 4));
+#define FOVEAL_SUMS(i) "+f"(sums[i][0]), "+f"(sums[i][1]), "+f"(sums[i][2]), "+f"(sums[i][3])
+  if constexpr (kFragments == 2) {
+    asm volatile(
+        "wgmma.mma_async.sync.aligned.m64n16k16.f32.f16.f16 "
+        "{%0, %1, %2, %3, %4, %5, %6, %7}, {%8, %9, %10, %11}, %12, 1, 1, 1, 0;"
+        : FOVEAL_SUMS(0), FOVEAL_SUMS(1)
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(matrix));
+  } else if constexpr (kFragments == 4) {
+    asm volatile(
+        "wgmma.mma_async.sync.aligned.m64n32k16.f32.f16.f16 "
+        "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15}, {%16, %17, %18, %19}, %20, "
+        "1, 1, 1, 0;"
+        : FOVEAL_SUMS(0), FOVEAL_SUMS(1), FOVEAL_SUMS(2), FOVEAL_SUMS(3)
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(matrix));
+  } else {
+    static_assert(kFragments == 8);
+    asm volatile(
+        "wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 "
+        "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21,"
+        " %22, %23, %24, %25, %26, %27, %28, %29, %30, %31}, {%32, %33, %34, %35}, %36, 1, 1, 1, 0;"
+        : FOVEAL_SUMS(0), FOVEAL_SUMS(1), FOVEAL_SUMS(2), FOVEAL_SUMS(3), FOVEAL_SUMS(4), FOVEAL_SUMS(5), FOVEAL_SUMS(6), FOVEAL_SUMS(7)
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(matrix));
+  }
+#undef FOVEAL_SUMS
+}
+
+/// Stands between a write to a register and the products that read it.
+FOVEAL_DEVICE void open_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+FOVEAL_DEVICE void commit_products() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+
+template <int kPending>
+FOVEAL_DEVICE void wait_for_products() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kPending) : "memory");
+}
+
+/// Lets products read what this thread has written to shared memory, once a barrier has passed.
+FOVEAL_DEVICE void publish_to_products() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 }  // namespace foveal::ptx

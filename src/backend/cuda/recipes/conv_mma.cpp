@@ -53,8 +53,8 @@ class Packer {
     const int64_t own = filter % (tile_.fragments_n * 8);
     const int64_t fragment = own / (4 * width) * (width / 2) + own % width / 2;
     const int64_t column = own / width % 4 * 2 + own % 2;
-    return filter / (tile_.fragments_n * 8) * warp_halves() + fragment / 2 * kPairHalves + column * 32 +
-           fragment % 2 * 4;
+    const int64_t within = tile_.in_groups != 0 ? fragment % 2 * 128 + column * 8 : column * 32 + fragment % 2 * 4;
+    return filter / (tile_.fragments_n * 8) * warp_halves() + fragment / 2 * kPairHalves + within;
   }
 
   int64_t place_of_term(int64_t channel, int64_t tap) const {
@@ -68,8 +68,9 @@ class Packer {
     const int64_t split = dy / own_rows * tile_.split_channels + sixteen / own_depth;
     const int64_t step =
         (folded ? dy % own_rows : dy % own_rows * problem_.window.x.size + dx) * own_depth + sixteen % own_depth;
-    return (depth / tile_.chunk * tile_.split() + split) * tile_.warps_n * warp_halves() + step * step_halves() +
-           depth % 8 / 2 * 8 + depth % 16 / 8 * 2 + depth % 2;
+    const int64_t within =
+        tile_.in_groups != 0 ? depth % 16 / 8 * 64 + depth % 8 : depth % 8 / 2 * 8 + depth % 16 / 8 * 2 + depth % 2;
+    return (depth / tile_.chunk * tile_.split() + split) * tile_.warps_n * warp_halves() + step * step_halves() + within;
   }
 
   WindowProblem problem_;
@@ -78,7 +79,7 @@ class Packer {
 };
 
 std::string name_of(const MmaTile& tile) {
-  return fmt::format("conv mma {}x{}x{}x{}, warps {}x{}x{}, {} stages of {}{}{}", tile.images, tile.height, tile.width,
+  return fmt::format("conv {} {}x{}x{}x{}, warps {}x{}x{}, {} stages of {}{}{}", tile.in_groups != 0 ? "wgmma" : "mma", tile.images, tile.height, tile.width,
                      tile.filters(), tile.warps_m, tile.warps_n, tile.split(), tile.stages, tile.chunk,
                      tile.weights_in_registers != 0 ? ", weights in registers" : "",
                      tile.tile_step != 0 ? ", persistent" : "");
@@ -113,6 +114,7 @@ Kernel build(const WindowProblem& problem, const MmaTile& tile) {
       {"kPartialsOffset", geometry.partials_offset},
       {"kUnrollRows", unrolls ? problem.window.y.size : 1}};
   for (const auto& [name, constant] : constants) source.set(name, constant);
+  source.set_flag("kInGroups", tile.in_groups != 0);
   source.set_flag("kAsync", geometry.is_async);
   source.set_flag("kWeightsInRegisters", tile.weights_in_registers != 0);
 

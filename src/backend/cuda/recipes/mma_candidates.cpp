@@ -7,6 +7,7 @@ namespace {
 constexpr size_t kCandidates = 64;
 constexpr int64_t kMostRegisters = 232;
 constexpr int64_t kMostUnitsPerThread = 20;
+constexpr int64_t kMostGroupSteps = 80;  // they are all unrolled
 
 /// Gives the tile the shape of at most its pixels that needs the fewest tiles and the smallest patches.
 void fit_shape(const WindowProblem& problem, MmaTile& tile) {
@@ -56,19 +57,27 @@ class Search {
         MmaTile tile = {.warps_m = warps_m, .fragments_m = fragments_m};
         fit_shape(problem_, tile);
         if (tile.images * tile.height * tile.width > tile.pixels() - 16 * warps_m || tile.pixels() == 16)
-          vary_filters(tile);
+          vary_instruction(tile);
       }
     }
     return std::move(shortlist_).best(kCandidates, [](const MmaTile& a, const MmaTile& b) {
-      if (a.pixels() != b.pixels() || a.filters() != b.filters()) return 1.0;
-      return a.warps_m == b.warps_m && a.warps_n == b.warps_n && a.split() == b.split() ? 1.08 : 1.03;
+      if (a.in_groups != b.in_groups) return 1.0;
+      if (a.pixels() != b.pixels() || a.filters() != b.filters()) return 1.02;
+      return a.warps_m == b.warps_m && a.warps_n == b.warps_n && a.split() == b.split() ? 1.1 : 1.05;
     });
   }
 
  private:
+  void vary_instruction(MmaTile tile) {
+    vary_filters(tile);
+    tile.in_groups = 1;
+    if (machine_.has_warp_groups && tile.warps_m % 4 == 0) vary_filters(tile);
+  }
+
   void vary_filters(MmaTile tile) {
     for (const int warps_n : {1, 2, 3, 4, 5, 8}) {
-      for (const int fragments_n : {2, 4, 6, 8, 10}) {
+      for (const int fragments_n : {2, 4, 6, 8, 10, 12, 16}) {
+        if (fragments_n > 10 && tile.in_groups == 0) continue;
         tile.warps_n = warps_n;
         tile.fragments_n = fragments_n;
         const int64_t needed = round_up(problem_.filters, 16);
@@ -104,6 +113,7 @@ class Search {
       return;
     }
     for (const int in_registers : {0, 1}) {
+      if (in_registers != 0 && tile.in_groups != 0) continue;
       tile.weights_in_registers = in_registers;
       tile.stages = 2;
       tile.tile_step = 0;
@@ -131,7 +141,7 @@ class Search {
         geometry.steps * tile.split_rows / problem_.window.y.size * tile.fragments_m * tile.fragments_n;
     if (geometry.shared_bytes > machine_.shared_per_block || geometry.registers > kMostRegisters ||
         geometry.patch_units > kMostUnitsPerThread * tile.warps() * 32 || geometry.blocks > INT32_MAX ||
-        row_products > 512 || resident_blocks(tile, geometry, machine_) == 0) {
+        (tile.in_groups != 0 ? geometry.steps > kMostGroupSteps : row_products > 512) || resident_blocks(tile, geometry, machine_) == 0) {
       return;
     }
     shortlist_.add(tile, mma_cost(tile, geometry, machine_));

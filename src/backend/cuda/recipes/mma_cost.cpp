@@ -10,6 +10,7 @@ namespace {
 
 constexpr double kSchedulers = 4;
 constexpr double kClocksPerProduct = 6.5;  // of one scheduler's tensor core
+constexpr double kClocksPerGroupProduct = 4.3;
 constexpr double kSharedBytesPerClock = 128;
 constexpr double kL2BytesPerClock = 32;
 constexpr double kL2Latency = 700;
@@ -25,14 +26,17 @@ struct Work {
     steps = real(geometry.steps) * chunks;
     products = steps * tile.fragments_m * tile.fragments_n;
     const int staged_pairs = tile.weights_in_registers != 0 ? 0 : tile.fragments_n / 2;
-    fragment_loads = steps * (tile.fragments_m + staged_pairs);
+    const bool in_groups = tile.in_groups != 0;
+    // A group reads the weights once for its four warps, but again for each fragment of pixels.
+    fragment_loads = steps * (tile.fragments_m + staged_pairs * (in_groups ? tile.fragments_m / 4.0 : 1));
+    const double issued = in_groups ? steps * (3 + tile.fragments_m * (2 + tile.fragments_n / 4.0)) : products + fragment_loads;
     patch_bytes = real(geometry.patch_units) * 16 * chunks;
     // Warps that hold the same weights in registers each load them, partly from L1.
     weight_bytes =
         real(geometry.weight_bytes) * chunks * (tile.weights_in_registers != 0 ? std::sqrt(tile.warps_m) : 1);
     outputs = tile.pixels() * tile.filters();
     const double per_unit = geometry.is_async ? 4 + 14 / chunks : 70;
-    instructions = tile.warps() * (products + fragment_loads + 40) + patch_bytes / 16 / 32 * per_unit + outputs * 0.3;
+    instructions = tile.warps() * (issued + 40) + patch_bytes / 16 / 32 * per_unit + outputs * 0.3;
   }
 
   double steps;  // this and the next two are of one warp
@@ -60,7 +64,8 @@ double mma_cost(const MmaTile& tile, const MmaGeometry& geometry, const Machine&
   const double prefetched = std::min<double>(1, (tile.stages - 1) / chunks) * (blocks < resident ? 0.8 : 0.3) / waves;
   const double weights = work.weight_bytes / tiles_per_block;
   const double partials = tile.split() > 1 ? work.outputs * tile.split() * 8 : 0;
-  const double tensor = work.products * kClocksPerProduct * std::ceil(warps * together / kSchedulers) / together;
+  const double per_product = tile.in_groups != 0 ? kClocksPerGroupProduct + 6.0 / tile.fragments_n : kClocksPerProduct;
+  const double tensor = work.products * per_product * std::ceil(warps * together / kSchedulers) / together;
   const double shared =
       (warps * work.fragment_loads * 512 + work.patch_bytes + weights + partials) / kSharedBytesPerClock;
   const double issue = work.instructions / kSchedulers;
@@ -70,7 +75,7 @@ double mma_cost(const MmaTile& tile, const MmaGeometry& geometry, const Machine&
 
   // What a warp would take with the multiprocessor to itself. Each wave of blocks pays it once.
   const double per_chunk = tile.stages > chunks ? 40 : kL2Latency / (tile.stages - 1);
-  const double alone = work.instructions / warps * 3 + work.steps * 10 + chunks * per_chunk;
+  const double alone = work.instructions / warps * 3 + work.steps * (tile.in_groups != 0 ? 25 : 10) + chunks * per_chunk;
   return blocks * tiles_per_block * busy + waves * (kBlockLatency + alone * (1 + tiles_per_block) / 2) +
          real(geometry.blocks) * kClocksToLaunchABlock;
 }

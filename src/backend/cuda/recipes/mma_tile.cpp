@@ -29,7 +29,7 @@ int64_t depth_of(const WindowProblem& problem) {
 }
 
 MmaTile smallest_tile(const WindowProblem& problem) {
-  return {1, 1, 1, 1, 1, 1, 1, 1, 2, fold_of(problem) != 0 ? static_cast<int>(depth_of(problem)) : 16, 2, 0, 0};
+  return {1, 1, 1, 1, 1, 1, 1, 1, 2, fold_of(problem) != 0 ? static_cast<int>(depth_of(problem)) : 16, 2, 0, 0, 0};
 }
 
 MmaGeometry::MmaGeometry(const WindowProblem& problem, const MmaTile& tile) : fold(fold_of(problem)) {
@@ -72,7 +72,8 @@ MmaGeometry::MmaGeometry(const WindowProblem& problem, const MmaTile& tile) : fo
     shared_bytes = std::max(shared_bytes, partials_offset + partials);
   }
 
-  const int64_t held = tile.weights_in_registers != 0 ? steps * tile.fragments_n * 2 : 4 * tile.fragments_n;
+  int64_t held = tile.weights_in_registers != 0 ? steps * tile.fragments_n * 2 : 4 * tile.fragments_n;
+  if (tile.in_groups != 0) held = tile.tile_step != 0 ? 2 * tile.fragments_n + 8 : 8;  // only the bias
   const int64_t loader = is_async ? (chunks > 1 ? 3 : 1) * ceil_div(patch_units, tile.warps() * 32) : 40;
   registers = round_up(24 + tile.fragments_m * (4 * tile.fragments_n + 9) + held + loader, 8);
 }

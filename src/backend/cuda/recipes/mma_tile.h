@@ -15,6 +15,7 @@ struct MmaTile {
   int stages;
   int weights_in_registers;
   int tile_step;  ///< 0: a block computes one tile
+  int in_groups;
 
   int split() const { return split_rows * split_channels; }
   int warps() const { return warps_m * warps_n * split(); }

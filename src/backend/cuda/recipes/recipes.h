@@ -7,6 +7,8 @@ namespace foveal::backend::cuda {
 
 Recipe map_recipe(const ir::Plan& plan, const ir::Op& op, const Machine& machine);
 Recipe reduce_recipe(const ir::Plan& plan, const ir::Op& op, const Machine& machine);
+/// Nothing unless the Reduce multiplies matrices.
+std::optional<Recipe> product_recipe(const ir::Plan& plan, const ir::Op& op, const Machine& machine);
 Recipe resample_recipe(const ir::Plan& plan, const ir::Op& op);
 Recipe nms_recipe(const ir::Plan& plan, const ir::Op& op);
 Recipe window_recipe(const WindowProblem& problem, const Machine& machine);

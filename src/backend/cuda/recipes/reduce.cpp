@@ -32,20 +32,9 @@ struct Loops {
   Expr body;
 };
 
-/// How many loads move by at most one element with the loop variable `axis`.
-int coalesced_loads(const Plan& plan, const Expr& body, size_t axis) {
-  Index first = {integer(0), integer(0)};
-  Index second = first;
-  second[axis] = integer(1);
-  return static_cast<int>(std::ranges::count_if(loads(body), [&](const Expr& load) {
-    const Expr address = plan.address(load);
-    return (substitute(address, second) - substitute(address, first))->range.within(-1, 1);
-  }));
-}
-
 std::vector<Choice> candidates(const Plan& plan, const Op& op, const Machine& machine) {
   const Loops loops(plan, op);
-  const bool inner = loops.results < 8 || coalesced_loads(plan, loops.body, 1) > coalesced_loads(plan, loops.body, 0);
+  const bool inner = loops.results < 8 || coalesced_loads(plan, loops.body, 1, 2) > coalesced_loads(plan, loops.body, 0, 2);
   // Enough lanes to fill the GPU, and to read whole sectors where they are inner, but a few terms for each.
   const int64_t wanted = std::max<int64_t>(machine.multiprocessors * int64_t{1024} / loops.results, inner ? 16 : 1);
   const int64_t ideal = std::clamp<int64_t>(wanted, 1, std::max<int64_t>(loops.terms / 4, 1));

@@ -1,5 +1,5 @@
 // The twin of the kernels' ptx.cuh for the host compiler, with as much of CUDA C++ as they use.
-// Fragments are laid out as in the PTX manual's sections on ldmatrix and mma.
+// Fragments are laid out as in the PTX manual's sections on ldmatrix, mma and wgmma.
 #pragma once
 
 #include <math.h>
@@ -50,7 +50,6 @@ template <class T>
 void settle(T& /*value*/) {}
 inline void wait_for_previous() {}
 inline void launch_next() {}
-inline void acquire() {}
 
 inline char* dynamic_shared() { return simulator::shared_memory; }
 inline unsigned shared_address(const void* pointer) { return static_cast<const char*>(pointer) - dynamic_shared(); }
@@ -90,6 +89,22 @@ template <int kPending>
 void wait_group() {
   simulator::wait_for_copies(kPending);
 }
+
+template <int kFragments>
+void multiply_in_group(float (*sums)[4], const unsigned (&a)[4], unsigned b_address) {
+  for (int n = 0; n < kFragments; ++n) {
+    const char* column = dynamic_shared() + b_address + n * 256 + threadIdx.x % 32 / 4 * 16;
+    simulator::require_shared(column + 128);
+    const auto* pairs = reinterpret_cast<const unsigned*>(column) + threadIdx.x % 4;
+    multiply_16_deep(sums[n], a, pairs[0], pairs[32]);
+  }
+}
+
+inline void open_products() {}
+inline void commit_products() {}
+template <int kPending>
+void wait_for_products() {}
+inline void publish_to_products() {}
 
 }  // namespace foveal::ptx
 
