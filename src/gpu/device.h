@@ -43,6 +43,7 @@ class Device {
   explicit Device(int ordinal);
 
   int ordinal() const { return ordinal_; }
+  CUcontext context() const { return context_; }
   const Properties& properties() const { return properties_; }
 
   Allocation allocate(size_t bytes) const;

@@ -18,7 +18,7 @@ namespace foveal::gpu {
   X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) \
   X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncSetAttribute) X(cuFuncGetAttribute) \
   X(cuGraphCreate) X(cuGraphDestroy) X(cuGraphAddKernelNode) X(cuGraphInstantiate) X(cuGraphExecDestroy) \
-  X(cuGraphExecKernelNodeSetParams) X(cuGraphLaunch)
+  X(cuGraphExecKernelNodeSetParams) X(cuGraphLaunch) X(cuLaunchKernel)
 // clang-format on
 
 /// The driver's functions, loaded at run time. All but the optional ones exist since CUDA 12.0.

@@ -3,28 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/frame_layout.h"
+
 namespace foveal::ir {
 
 portable::FittedFrame fit_frame(const FrameView& frame, Fit fit, int width, int height) {
-  const int pixel_bytes = bytes_per_pixel(frame.format);
-  if (frame.data == nullptr || frame.width <= 0 || frame.height <= 0) {
-    fail(ErrorKind::usage, "a frame needs pixels and a size, but this one is {}x{}{}", frame.width, frame.height,
-         frame.data == nullptr ? " with a null pointer" : "");
-  }
-  const int64_t row_bytes = int64_t{frame.width} * pixel_bytes;
-  if (frame.pitch < row_bytes || row_bytes > INT32_MAX) {
-    fail(ErrorKind::usage, "a frame's pitch is {} bytes, but its rows have {}", frame.pitch, row_bytes);
-  }
-
-  portable::FittedFrame fitted{.data = frame.data, .pitch = frame.pitch, .width = frame.width, .height = frame.height};
-  fitted.pixel_bytes = static_cast<unsigned char>(pixel_bytes);
-  if (frame.format != PixelFormat::grey) {
-    const bool blue_first = frame.format == PixelFormat::bgr || frame.format == PixelFormat::bgra;
-    fitted.red = blue_first ? 2 : 0;
-    fitted.green = 1;
-    fitted.blue = blue_first ? 0 : 2;
-  }
-
+  portable::FittedFrame fitted = describe_frame(frame);
   double ratio_x = static_cast<double>(width) / frame.width;
   double ratio_y = static_cast<double>(height) / frame.height;
   if (fit != Fit::stretch) ratio_x = ratio_y = std::min(ratio_x, ratio_y);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/frame_layout.h"
 #include "runtime/compiled.h"
 #include "vision/detection_graph.h"
 #include "vision/detector_state.h"
@@ -17,7 +18,7 @@ void check_frame(const FrameView& frame, const Detector& detector) {
     fail(ErrorKind::usage, "a frame cannot be {}x{}: each side is from 1 to {}", frame.width, frame.height,
          kLongestSide);
   }
-  const int row = frame.width * bytes_per_pixel(frame.format);
+  const int64_t row = ir::row_bytes(frame);
   if (frame.pitch < row)
     fail(ErrorKind::usage, "a frame's pitch is {}, less than the {} bytes of a row", frame.pitch, row);
   if (frame.memory == Memory::device && detector.model().backend().device() == "cpu") {

@@ -90,6 +90,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return give(value, static_cast<int>(kMostSharedBytes));
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: return give(value, 164 * 1024);
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return give(value, 2048);
+    case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT: return give(value, 512);
     default: return CUDA_ERROR_NOT_SUPPORTED;
   }
 }
@@ -143,9 +144,10 @@ CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream) {
 }
 
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* rows, CUstream) {
+  const char* from =
+      rows->srcMemoryType == CU_MEMORYTYPE_HOST ? static_cast<const char*>(rows->srcHost) : bytes_at(rows->srcDevice);
   for (size_t y = 0; y < rows->Height; ++y) {
-    copy(bytes_at(rows->dstDevice) + y * rows->dstPitch, static_cast<const char*>(rows->srcHost) + y * rows->srcPitch,
-         rows->WidthInBytes);
+    copy(bytes_at(rows->dstDevice) + y * rows->dstPitch, from + y * rows->srcPitch, rows->WidthInBytes);
   }
   return CUDA_SUCCESS;
 }
@@ -174,6 +176,12 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char*)
 }
 CUresult cuFuncSetAttribute(CUfunction, CUfunction_attribute, int) { return CUDA_SUCCESS; }
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute, CUfunction) { return give(value, 0); }
+
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned,
+                        unsigned shared_bytes, CUstream, void** arguments, void**) {
+  run(*reinterpret_cast<const Entry*>(function), {blocks, threads, shared_bytes}, arguments);
+  return CUDA_SUCCESS;
+}
 
 CUresult cuGraphCreate(CUgraph* graph, unsigned) { return give(graph, new CUgraph_st); }
 CUresult cuGraphDestroy(CUgraph graph) {

@@ -1,6 +1,7 @@
 #include "backend/cuda/staging.h"
 
 #include "backend/cuda/block.h"
+#include "backend/cuda/frame_upload.h"
 
 namespace foveal::backend::cuda {
 namespace {
@@ -13,27 +14,6 @@ using gpu::driver;
 constexpr uintptr_t kVectorBytes = 16;
 /// Room for a 1080p frame from the start, so that the usual first call allocates nothing.
 constexpr size_t kFirstPixelBytes = size_t{8} << 20;
-
-size_t row_bytes(const FrameView& frame) {
-  return static_cast<size_t>(frame.width) * static_cast<size_t>(bytes_per_pixel(frame.format));
-}
-size_t packed_bytes(const FrameView& frame) { return row_bytes(frame) * static_cast<size_t>(frame.height); }
-
-void upload_pixels(std::byte* to, const FrameView& frame, CUstream stream) {
-  if (static_cast<size_t>(frame.pitch) == row_bytes(frame)) {
-    return check(driver().cuMemcpyHtoDAsync(address_of(to), frame.data, packed_bytes(frame), stream),
-                 "uploading a frame");
-  }
-  CUDA_MEMCPY2D copy{};
-  copy.srcMemoryType = CU_MEMORYTYPE_HOST;
-  copy.srcHost = frame.data;
-  copy.srcPitch = static_cast<size_t>(frame.pitch);
-  copy.dstMemoryType = CU_MEMORYTYPE_DEVICE;
-  copy.dstDevice = address_of(to);
-  copy.dstPitch = copy.WidthInBytes = row_bytes(frame);
-  copy.Height = static_cast<size_t>(frame.height);
-  check(driver().cuMemcpy2DAsync(&copy, stream), "uploading a frame");
-}
 
 }  // namespace
 
@@ -105,8 +85,11 @@ void Staging::upload_frames(std::span<const FrameView> frames, CUstream stream) 
   for (const FrameView& frame : frames) {
     frames_.push_back(ir::fit_frame(frame, resample_->as<ir::Resample>()->fit, static_cast<int>(shape[3]),
                                     static_cast<int>(shape[2])));
-    if (frame.memory == Memory::device) require_device_pointer(frame.data, "a frame");
-    needed.reserve(frame.memory == Memory::device ? 0 : packed_bytes(frame));
+    if (frame.memory == Memory::device) {
+      require_device_pointer(frame.data, "a frame");
+    } else {
+      needed.reserve(FrameUpload(frame).bytes());
+    }
   }
   if (needed.bytes() > pixel_bytes_) {
     check(driver().cuStreamSynchronize(stream), "running the model");  // a queued call may read the old memory
@@ -123,12 +106,10 @@ void Staging::upload_frames(std::span<const FrameView> frames, CUstream stream) 
         check(driver().cuStreamWaitEvent(stream, static_cast<CUevent>(frame.ready), 0), "waiting for a frame");
       continue;
     }
-    std::byte* to = pixels_.get() + block.reserve(packed_bytes(frame));
-    upload_pixels(to, frame, stream);
-    frames_[i].data = reinterpret_cast<const unsigned char*>(to);
-    frames_[i].pitch = static_cast<long long>(row_bytes(frame));
+    const FrameUpload upload(frame);
+    upload.queue(pixels_.get() + block.reserve(upload.bytes()), stream, frames_[i]);
     ++transfers_.uploads;
-    transfers_.uploaded_bytes += static_cast<int64_t>(packed_bytes(frame));
+    transfers_.uploaded_bytes += static_cast<int64_t>(upload.bytes());
   }
 }
 

@@ -1,21 +1,10 @@
 // Bilinear resizing of bytes in fixed point, bit for bit as OpenCV's INTER_LINEAR.
+// A YUV frame gives exactly what it would if all its pixels had first been converted to RGB.
 #pragma once
 
-#include "ir/portable/boxes.h"
+#include "ir/portable/frame.h"
 
 namespace foveal::portable {
-
-/// A frame and its place in the network's input. All zeros is an empty slot, which has only padding.
-struct FittedFrame {
-  const unsigned char* data;
-  long long pitch;
-  double step_x, step_y;  ///< source pixels per fitted pixel
-  int width, height;
-  int left, top, fitted_width, fitted_height;
-  unsigned char pixel_bytes;
-  unsigned char red, green, blue;  ///< each sample's offset in a pixel
-  BackMap back;
-};
 
 struct Normalisation {
   float mean[3];
@@ -46,18 +35,40 @@ FOVEAL_PORTABLE Taps taps(int fitted, double step, int size, bool horizontal) {
   const int first = static_cast<int>(floorf(position));
   const bool at_border = first < 0 || first >= size - 1;
   const float fraction = horizontal && at_border ? 0.0F : position - static_cast<float>(first);
-  return {clamp_index(first, size), clamp_index(first + 1, size), static_cast<int>(rintf((1.0F - fraction) * 2048.0F)),
-          static_cast<int>(rintf(fraction * 2048.0F))};
+  const int second_weight = static_cast<int>(rintf(fraction * 2048.0F));
+  // A neighbour without weight is not fetched. From 1920 to 640 none has any.
+  return {clamp_index(first, size), clamp_index(second_weight != 0 ? first + 1 : first, size),
+          static_cast<int>(rintf((1.0F - fraction) * 2048.0F)), second_weight};
 }
 
-/// One sample, from its pointers in the first pixel of the two rows.
-FOVEAL_PORTABLE int blend(const unsigned char* upper, const unsigned char* lower, int pixel_bytes, const Taps& x,
-                          const Taps& y) {
-  const int left = x.first * pixel_bytes;
-  const int right = x.second * pixel_bytes;
-  const int above = (upper[left] * x.first_weight + upper[right] * x.second_weight) >> 4;
-  const int below = (lower[left] * x.first_weight + lower[right] * x.second_weight) >> 4;
+/// One sample from its upper left, upper right, lower left and lower right neighbours.
+FOVEAL_PORTABLE int blend(int a, int b, int c, int d, const Taps& x, const Taps& y) {
+  const int above = (a * x.first_weight + b * x.second_weight) >> 4;
+  const int below = (c * x.first_weight + d * x.second_weight) >> 4;
   return (((above * y.first_weight) >> 16) + ((below * y.second_weight) >> 16) + 2) >> 2;
+}
+
+template <class Format>
+FOVEAL_PORTABLE Rgb blend_pixels(const FittedFrame& frame, const Taps& x, const Taps& y) {
+  const Offsets left = offsets_of(frame, x.first, true);
+  const Offsets right = offsets_of(frame, x.second, true);
+  const Offsets upper = offsets_of(frame, y.first, false);
+  const Offsets lower = offsets_of(frame, y.second, false);
+  const Rgb a = Format::at(frame, left, upper);
+  const Rgb b = Format::at(frame, right, upper);
+  const Rgb c = Format::at(frame, left, lower);
+  const Rgb d = Format::at(frame, right, lower);
+  return {blend(a.red, b.red, c.red, d.red, x, y), blend(a.green, b.green, c.green, d.green, x, y),
+          blend(a.blue, b.blue, c.blue, d.blue, x, y)};
+}
+
+/// Column `x` of row `y` of the fitted frame.
+FOVEAL_PORTABLE Rgb fitted_pixel(const FittedFrame& frame, int x, int y) {
+  const Taps across = taps(x, frame.step_x, frame.width, true);
+  const Taps down = taps(y, frame.step_y, frame.height, false);
+  if (frame.cb == nullptr) return blend_pixels<Interleaved>(frame, across, down);
+  if (frame.bits == 8) return blend_pixels<Yuv<unsigned char>>(frame, across, down);
+  return blend_pixels<Yuv<unsigned short>>(frame, across, down);
 }
 
 /// OpenCV's fixed-point BT.601 luma.
@@ -68,22 +79,13 @@ FOVEAL_PORTABLE int luma(int red, int green, int blue) {
 /// The `channels` (3 or 1) values of the network's input at column `x` of row `y`.
 FOVEAL_PORTABLE void resample_pixel(const FittedFrame& frame, const Normalisation& normalisation, int x, int y,
                                     int channels, float* values) {
-  int red = normalisation.padding;
-  int green = red;
-  int blue = red;
+  Rgb pixel = {normalisation.padding, normalisation.padding, normalisation.padding};
   x -= frame.left;
   y -= frame.top;
-  if (x >= 0 && x < frame.fitted_width && y >= 0 && y < frame.fitted_height) {
-    const Taps across = taps(x, frame.step_x, frame.width, true);
-    const Taps down = taps(y, frame.step_y, frame.height, false);
-    const unsigned char* upper = frame.data + down.first * frame.pitch;
-    const unsigned char* lower = frame.data + down.second * frame.pitch;
-    red = blend(upper + frame.red, lower + frame.red, frame.pixel_bytes, across, down);
-    green = blend(upper + frame.green, lower + frame.green, frame.pixel_bytes, across, down);
-    blue = blend(upper + frame.blue, lower + frame.blue, frame.pixel_bytes, across, down);
-  }
-  const int first = channels == 1 ? luma(red, green, blue) : (normalisation.bgr != 0 ? blue : red);
-  const int bytes[3] = {first, green, normalisation.bgr != 0 ? red : blue};
+  if (x >= 0 && x < frame.fitted_width && y >= 0 && y < frame.fitted_height) pixel = fitted_pixel(frame, x, y);
+  const bool bgr = normalisation.bgr != 0;
+  const int first = channels == 1 ? luma(pixel.red, pixel.green, pixel.blue) : (bgr ? pixel.blue : pixel.red);
+  const int bytes[3] = {first, pixel.green, bgr ? pixel.red : pixel.blue};
   for (int c = 0; c < channels; ++c) {
     values[c] = (static_cast<float>(bytes[c]) - normalisation.mean[c]) / normalisation.deviation[c];
   }

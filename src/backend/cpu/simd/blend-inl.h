@@ -1,33 +1,72 @@
-// portable::blend, luma and the normalisation of resample_pixel, for a vector of pixels at a time.
+// The arithmetic of ir/portable/frame.h and resample.h, for a vector of pixels at a time.
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::backend::cpu::HWY_NAMESPACE {
 
+using Ints = hn::Vec<hn::ScalableTag<int32_t>>;
+
+HWY_INLINE Ints ints(int32_t value) { return hn::Set(kInts, value); }
+HWY_INLINE Ints word_of(Ints first, Ints second, Ints third) {
+  return hn::Or(first, hn::Or(hn::ShiftLeft<8>(second), hn::ShiftLeft<16>(third)));
+}
+
+inline void convert_yuv(const portable::FittedFrame& frame, const YuvRow& given) {
+  using namespace portable;
+  const YuvRow row = given;
+  const YuvFactors factors = frame.factors;
+  const int spare_bits = 16 - frame.bits;
+  const Ints black = ints(widened(frame.black, 8));
+  const auto byte = [](Ints sum)
+                        HWY_ATTR { return hn::Min(hn::Max(hn::ShiftRight<kColourShift>(sum), ints(0)), ints(255)); };
+  for (int64_t x = 0; x < row.pixels; x += kLanes) {
+    const auto read = [&](const int32_t* samples) HWY_ATTR {
+      const Ints word = hn::And(hn::ShiftLeftSame(hn::LoadU(kInts, samples + x), spare_bits), ints(0xffff));
+      return hn::ShiftRight<16 - kSampleBits>(word);
+    };
+    const Ints grey = (read(row.words) - black) * ints(factors.luma) + ints(1 << (kColourShift - 1));
+    const Ints cb = read(row.cb) - ints(kNeutralChroma);
+    const Ints cr = read(row.cr) - ints(kNeutralChroma);
+    const Ints words = word_of(byte(grey + cr * ints(factors.red_cr)),
+                               byte(grey + cb * ints(factors.green_cb) + cr * ints(factors.green_cr)),
+                               byte(grey + cb * ints(factors.blue_cb)));
+    hn::StoreU(words, kInts, row.words + x);
+  }
+}
+
+/// The bytes of channel `c`, from pixel `x` on.
+HWY_INLINE Ints blended(const Blend& job, int64_t x, size_t c) {
+  const auto read = [&](const int32_t* values) HWY_ATTR { return hn::LoadU(kInts, values + x); };
+  Ints sum = ints(2);
+  for (size_t row = 0; row < 2; ++row) {
+    const auto term = [&](size_t column) HWY_ATTR {
+      const Ints byte = hn::And(hn::ShiftRightSame(read(job.corners[row][column]), 8 * job.offsets[c]), ints(255));
+      return byte * read(job.column_weights[column]);
+    };
+    sum = sum + hn::ShiftRight<16>(hn::ShiftRight<4>(term(0) + term(1)) * ints(job.row_weights[row]));
+  }
+  return hn::ShiftRight<2>(sum);
+}
+
 inline void blend(const Blend& given) {
   const Blend job = given;
-  const auto constant = [](int32_t value) HWY_ATTR { return hn::Set(kInts, value); };
   for (int64_t x = 0; x < job.pixels; x += kLanes) {
-    const auto read = [&](const int32_t* values) HWY_ATTR { return hn::LoadU(kInts, values + x); };
-    const auto sample = [&](int offset) HWY_ATTR {
-      auto sum = constant(2);
-      for (size_t row = 0; row < 2; ++row) {
-        const auto term = [&](size_t column) HWY_ATTR {
-          const auto byte = hn::And(hn::ShiftRightSame(read(job.corners[row][column]), 8 * offset), constant(255));
-          return byte * read(job.column_weights[column]);
-        };
-        sum = sum + hn::ShiftRight<16>(hn::ShiftRight<4>(term(0) + term(1)) * constant(job.row_weights[row]));
-      }
-      return hn::ShiftRight<2>(sum);
-    };
     for (size_t c = 0; c < job.channels; ++c) {
-      auto bytes = sample(job.offsets[c]);
+      Ints bytes = blended(job, x, c);
       if (job.channels == 1) {
-        bytes = hn::ShiftRight<15>(bytes * constant(9798) + sample(job.offsets[1]) * constant(19235) +
-                                   sample(job.offsets[2]) * constant(3735) + constant(16384));
+        bytes = hn::ShiftRight<15>(bytes * ints(9798) + blended(job, x, 1) * ints(19235) +
+                                   blended(job, x, 2) * ints(3735) + ints(16384));
       }
       const Vector value = (hn::ConvertTo(kFloats, bytes) - all(job.mean[c])) / all(job.deviation[c]);
       store(value, job.planes + static_cast<int64_t>(c) * job.pixels + x, job.pixels - x);
     }
+  }
+}
+
+inline void blend_to_words(const Blend& given, int32_t* words) {
+  const Blend job = given;
+  const Ints opaque = hn::ShiftLeft<24>(ints(255));
+  for (int64_t x = 0; x < job.pixels; x += kLanes) {
+    hn::StoreU(hn::Or(word_of(blended(job, x, 0), blended(job, x, 1), blended(job, x, 2)), opaque), kInts, words + x);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "ir/expr.h"
+#include "ir/portable/frame.h"
 
 /// Fetches a line into the second-level cache. The address, an integer, need not be valid. This is a macro because
 /// GCC drops calls to a function that does nothing else.
@@ -135,6 +136,14 @@ struct Blend {
   float* planes = nullptr;  ///< [channel][pixel]
 };
 
+/// Samples as a frame stores them, to words of red, green and blue, lowest first. The arrays are padded to a vector.
+struct YuvRow {
+  int64_t pixels = 0;
+  int32_t* words = nullptr;  ///< they start as luma
+  const int32_t* cb = nullptr;
+  const int32_t* cr = nullptr;
+};
+
 /// An argument of an element-wise loop. A mask of 0 repeats its first kMaxLanes elements.
 struct Argument {
   const void* data = nullptr;
@@ -167,7 +176,10 @@ struct Routines {
   std::array<WinogradRoutines, kWinogradCount> winograd;
   void (*pool_max)(const PoolLine&);
   void (*pool_sum)(const PoolLine&);
+  void (*convert_yuv)(const portable::FittedFrame&, const YuvRow&);
   void (*blend)(const Blend&);
+  /// Gives words of the three channels' bytes and 255, lowest first, and may write a vector past their end.
+  void (*blend_to_words)(const Blend&, int32_t* words);
 
   /// By the function and the kind of its last argument. `linear` takes a, b and c, and gives a + b * c.
   Elementwise (*elementwise)(ir::Fn, ir::Kind);

@@ -31,6 +31,17 @@ struct Frames {
   portable::FittedFrame frames[kFramesPerLaunch];
 };
 
+static_assert(sizeof(Frames) <= 4096 - 128, "the other arguments need room too");
+
+struct PixelCopy {
+  portable::FittedFrame frame;
+  unsigned char* to;
+  int pixel_bytes;
+  int blue_first;
+};
+
+constexpr int kPixelCopyThreads = 256;
+
 constexpr int kMostFilteredClasses = 24576;
 
 struct Thresholds {
