@@ -14,7 +14,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
 # In dependency order: docs/architecture.md says which folder may include which.
-foreach(folder base gpu ir import passes backend runtime image vision tools c_api cli)
+foreach(folder base gpu ir import passes backend runtime image video vision tools c_api cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
   endif()

@@ -116,13 +116,16 @@ class Relay(contextlib.AbstractContextManager):
     "refuse"   each connection is closed at once, as by a camera that is down
     "stall"    connections stay open, and nothing goes through
 
-    `drop`, if set, is asked about each RTP packet on its way to the reader. `password`, if set, is demanded of USER.
+    `drop`, if set, is asked about each RTP packet on its way to the reader; with `hides_drops`, the packets' numbers show
+    no gap. `password`, if set, is demanded of USER.
     """
 
     def __init__(self, server, mode="pass"):
         self.server = server
         self.mode = mode
         self.drop = None
+        self.hides_drops = False
+        self.dropped = 0
         self.password = None
         self.connections = 0
         self.closed = False
@@ -184,6 +187,12 @@ class Relay(contextlib.AbstractContextManager):
             if size > len(data):
                 break
             message, data = data[:size], data[size:]
-            if not (is_packet and message[1] == 0 and self.drop and self.drop(message[4:])):
-                reader.sendall(message)
+            is_rtp = is_packet and message[1] == 0
+            if is_rtp and self.drop and self.drop(message[4:]):
+                self.dropped += 1
+                continue
+            if is_rtp and self.hides_drops:
+                number = (int.from_bytes(message[6:8], "big") - self.dropped) % 65536
+                message = message[:6] + number.to_bytes(2, "big") + message[8:]
+            reader.sendall(message)
         return data

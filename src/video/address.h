@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,12 +15,9 @@ struct Address {
   /// Throws a source error for a malformed URL or another scheme.
   static Address parse(std::string_view source);
 
-  /// `text` without the secrets.
-  std::string redact(std::string text) const;
-
   Kind kind = Kind::file;
   std::string location;              ///< for FFmpeg alone: it has the password
-  std::vector<std::string> secrets;  ///< in each form that a message might have them
+  std::vector<std::string> secrets;  ///< in each form that a message might have them, the longest first
 };
 
 /// Any source's name for output, with *** for its password, however malformed it is.

@@ -43,10 +43,12 @@ struct ReaderStatus {
   double frame_rate = 0;    ///< as declared, or 0
   int64_t frame_count = 0;  ///< of a file, as declared, or 0
   int64_t reconnections = 0;
-  int64_t withheld = 0;  ///< damaged frames of a live source, which `read` skips until a keyframe
+  /// Frames of a live source that `read` has skipped on its way to a keyframe: after damage, or when it was a second
+  /// behind.
+  int64_t withheld = 0;
 };
 
-/// The frames of a file, stream or camera, in order. It has no thread of its own and drops nothing: give a live source
+/// The frames of a file, stream or camera, in order. It has no thread of its own: give a live source
 /// a thread that calls `read` without pause. No name, message or log line has the source's password.
 class Reader {
  public:

@@ -18,3 +18,12 @@ set_target_properties(simulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_VISI
 add_test(NAME simulated_jpeg_engines COMMAND test_image --gtest_filter=GpuJpeg.* WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(simulated_jpeg_engines PROPERTIES
   ENVIRONMENT "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:simulator>;FOVEAL_NVJPEG=$<TARGET_FILE:simulator>")
+
+# Under another name it plays NVDEC too.
+find_path(FOVEAL_NVCODEC_DIR ffnvcodec/dynlink_cuviddec.h)
+if(FOVEAL_NVCODEC_DIR)
+  target_sources(simulator PRIVATE nvdec.cpp unused.cpp)
+  target_include_directories(simulator SYSTEM PRIVATE ${FOVEAL_NVCODEC_DIR})
+  add_custom_command(TARGET simulator POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E create_symlink libcuda.so.1 ${PROJECT_BINARY_DIR}/simulator/libnvcuvid.so.1)
+endif()

@@ -1,0 +1,21 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(foveal_video STATIC ${sources})
+target_link_libraries(foveal_video PUBLIC foveal_runtime)
+target_compile_definitions(foveal_video PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
+
+# Only this module links FFmpeg, so everything else starts without it.
+find_package(PkgConfig)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(FFMPEG IMPORTED_TARGET libavformat>=58.76 libavcodec>=58.134 libavutil>=56.70 libswscale)
+endif()
+if(NOT FFMPEG_FOUND)
+  message(WARNING "FFmpeg 4.4 or later was not found, so this build will not read or write video")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS ffmpeg/*.cpp)
+add_library(foveal_ffmpeg MODULE ${sources})
+target_link_libraries(foveal_ffmpeg PRIVATE foveal_gpu PkgConfig::FFMPEG)
+target_link_options(foveal_ffmpeg PRIVATE LINKER:--no-undefined)
+target_compile_definitions(foveal_ffmpeg PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
+add_dependencies(foveal_video foveal_ffmpeg)

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "video/ffmpeg/av.h"
+#include "video/ffmpeg/log.h"
+#include "video/module.h"
+
+namespace foveal::video::ffmpeg {
+
+/// The packets of a source's video stream. Every wait for a network or a camera has a deadline and can be interrupted.
+class Input {
+ public:
+  static std::shared_ptr<Input> open(const Address& address, const ReaderOptions& options, Interruption interrupted);
+
+  /// Only `open` gives a usable one.
+  Input(Address address, const ReaderOptions& options, Interruption interrupted);
+  Input(const Input&) = delete;
+  Input& operator=(const Input&) = delete;
+  ~Input();
+
+  /// False at the end.
+  bool read(AVPacket& packet);
+
+  const AVStream& stream() const { return *stream_; }
+  bool is_live() const { return live_; }
+  /// Whether timestamps are the source's own rather than FFmpeg's guess.
+  bool has_timestamps() const { return (format_->iformat->flags & AVFMT_NOTIMESTAMPS) == 0; }
+  double frame_rate() const;
+  Log& log() { return log_; }
+
+ private:
+  void connect();
+  void choose_stream();
+  void allow(Clock::duration time);
+  bool must_stop() const;
+  [[noreturn]] void give_up(const char* action, int code);
+
+  const Address address_;
+  const bool rtsp_over_udp_;
+  const Clock::duration open_timeout_;
+  const Clock::duration read_timeout_;
+  const Interruption interrupted_;
+  Log log_;
+  AVFormatContext* format_ = nullptr;
+  AVStream* stream_ = nullptr;
+  bool live_ = false;
+  bool closing_ = false;
+  Clock::duration allowed_{};
+  Clock::time_point deadline_ = Clock::time_point::max();
+};
+
+}  // namespace foveal::video::ffmpeg
