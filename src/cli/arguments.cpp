@@ -79,7 +79,7 @@ CLI::App& add_model_command(CLI::App& parent, const char* name, const char* help
       app, "--precision", load.settings.precision,
       {{"auto", Precision::automatic}, {"fp32", Precision::fp32}, {"fp16", Precision::fp16}, {"bf16", Precision::bf16}},
       "auto is fp16 on tensor cores and fp32 elsewhere");
-  add_number(app, "--batch", load.batch, 1, 65535, "Images per call");
+  add_number(app, "--batch", load.batch, 1, 65535, "Images or frames per call");
   const auto take_shapes = [&](const std::vector<std::string>& texts) {
     for (const std::string& text : texts) take_shape(text, load.shapes);
   };
@@ -102,8 +102,8 @@ std::vector<CLI::Option*> add_detector_flags(CLI::App& app, Arguments& arguments
   vision::DetectorOptions& detector = arguments.detector;
   const auto take_family = [&](const std::string& name) { detector.family = vision::family_named(name); };
   std::vector options = {
-      add_number(app, "--conf", arguments.settings.confidence, 0.0F, 1.0F, "Keep scores above this (default: 0.25)"),
-      add_number(app, "--iou", arguments.settings.iou, 0.0F, 1.0F,
+      add_number(app, "--conf", arguments.pipeline.settings.confidence, 0.0F, 1.0F, "Keep scores above this (default: 0.25)"),
+      add_number(app, "--iou", arguments.pipeline.settings.iou, 0.0F, 1.0F,
                  "Drop a box that overlaps a better one by more (default: the family's)"),
       add_number(app, "--max-det", detector.max_detections, 1, 30000, "Detections per image (default: 300)"),
       app.add_option("--classes", arguments.classes, "Keep only these classes, by number or label")
@@ -120,30 +120,69 @@ std::vector<CLI::Option*> add_detector_flags(CLI::App& app, Arguments& arguments
   return options;
 }
 
+std::vector<CLI::Option*> add_source_flags(CLI::App& app, vision::PipelineOptions& pipeline) {
+  using vision::Decode;
+  video::ReaderOptions& video = pipeline.video;
+  const auto take_timeout = [&video](const std::string& text) {
+    const auto seconds = number_in(text, 0.1, 3600.0);
+    if (!seconds) fail(ErrorKind::usage, "--timeout takes seconds from 0.1 to 3600, not '{}'", text);
+    video.open_timeout = video.read_timeout = std::chrono::milliseconds(static_cast<int>(*seconds * 1000));
+  };
+  std::vector options = {
+      add_choice<Decode>(app, "--decode", pipeline.decode,
+                         {{"auto", Decode::automatic}, {"gpu", Decode::gpu}, {"cpu", Decode::cpu}},
+                         "auto takes the GPU's decoders where it can, and says where it cannot"),
+      add_number(app, "--max-fps", pipeline.max_fps, 0.001, 100000.0, "Thin each video to this frame rate"),
+      add_choice<ColourMatrix>(
+          app, "--colour-matrix", video.matrix,
+          {{"bt601", ColourMatrix::bt601}, {"bt709", ColourMatrix::bt709}, {"bt2020", ColourMatrix::bt2020}},
+          "In place of what a video says"),
+      add_choice<ColourRange>(app, "--colour-range", video.range,
+                              {{"limited", ColourRange::limited}, {"full", ColourRange::full}},
+                              "In place of what a video says"),
+      add_choice<bool>(app, "--rtsp-transport", video.rtsp_over_udp, {{"tcp", false}, {"udp", true}},
+                       "How RTSP's packets travel (default: tcp)"),
+      add_choice<bool>(app, "--reconnect", video.reconnect, {{"on", true}, {"off", false}},
+                       "Keep trying a live source that fails (default: on)"),
+      app.add_option_function<std::string>("--timeout", take_timeout,
+                                           "For a silent stream (default: 10 to open, 5 between packets)")
+          ->type_name("SECONDS")};
+  for (CLI::Option* option : options) option->group("Sources");
+  return options;
+}
+
 std::string not_empty(const std::string& text) { return text.empty() ? "the path is empty" : ""; }
 
 CLI::App& add_detect(CLI::App& parent, Arguments& arguments) {
-  CLI::App& app = add_model_command(parent, "detect", "Find objects in images", arguments);
-  app.add_option("SOURCE", arguments.sources, "JPEG or PNG files, or folders of them")->type_name("")->required();
+  CLI::App& app = add_model_command(parent, "detect", "Find objects in images, videos and live streams", arguments);
+  app.add_option("SOURCE", arguments.sources, "Images, folders of them, videos, rtsp:// and http:// URLs, cameras")
+      ->type_name("")
+      ->required();
   add_detector_flags(app, arguments);
-  app.add_option("--save", arguments.save, "Draw the boxes: into a file for one image, or into a folder")
+  add_source_flags(app, arguments.pipeline);
+  app.add_option("--save", arguments.save, "Draw the boxes: into a file for one image or video, or into a folder")
       ->type_name("PATH")
-      ->group("Detection")
+      ->group("Looking")
       ->check(not_empty);
+  const auto take_preview = [&](const std::string& address) { arguments.preview = address; };
+  app.add_option_function<std::string>("--preview", take_preview, "Serve a page with the live pictures, and /metrics")
+      ->type_name("[HOST:]PORT")
+      ->group("Looking");
   return app;
 }
 
 CLI::App& add_bench(CLI::App& parent, Arguments& arguments) {
-  CLI::App& app =
-      add_model_command(parent, "bench", "Time the network alone, or a source's pixels to detections", arguments);
-  CLI::Option* source = app.add_option("SOURCE", arguments.sources, "An image, or a folder to fill the batch from")
-                            ->type_name("")
-                            ->expected(1)
-                            ->allow_extra_args(false);
+  CLI::App& app = add_model_command(parent, "bench", "Time the network alone, or sources to detections", arguments);
+  CLI::Option* source =
+      app.add_option("SOURCE", arguments.sources, "Videos and streams, or images to fill the batch from")
+          ->type_name("");
   add_number(app, "--seconds", arguments.bench.seconds, 0.001, 86400.0, "How long to time (default: 2)")
-      ->excludes(add_number(app, "--iterations", arguments.bench.iterations, 1, 100'000'000, "How many calls to time"));
+      ->excludes(add_number(app, "--iterations", arguments.bench.iterations, 1, 100'000'000,
+                            "How many calls, or frames of video, to time"));
   app.add_flag("--steps", arguments.bench.steps, "Time each kernel too");
+  app.add_flag("--pixels", arguments.bench.pixels, "Take the pixels of each frame of video too")->needs(source);
   for (CLI::Option* option : add_detector_flags(app, arguments)) option->needs(source);
+  for (CLI::Option* option : add_source_flags(app, arguments.pipeline)) option->needs(source);
   return app;
 }
 

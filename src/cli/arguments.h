@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "tools/bench.h"
-#include "vision/detector.h"
+#include "vision/pipeline.h"
 
 namespace foveal::cli {
 
@@ -19,10 +19,11 @@ struct Arguments {
   std::vector<std::string> sources;
 
   vision::DetectorOptions detector;  ///< its `load` serves every command; its labels are not read yet
-  vision::DetectSettings settings;   ///< without its classes
+  vision::PipelineOptions pipeline;  ///< without its classes, and what it shares with `detector`
   std::string labels_file;
   std::vector<std::string> classes;  ///< numbers or labels
   std::string save;
+  std::optional<std::string> preview;
 
   tools::BenchOptions bench;
 

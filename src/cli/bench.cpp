@@ -5,16 +5,45 @@
 namespace foveal::cli {
 namespace {
 
+tools::BenchReport bench_video(const Arguments& arguments, const Sources& sources) {
+  if (arguments.bench.steps) fail(ErrorKind::usage, "--steps takes an image or no SOURCE, not a video");
+  const auto options_for = [&](const vision::Detector& detector) { return pipeline_options(arguments, detector); };
+  return tools::bench_pipeline(path_from_utf8(arguments.model), detector_options(arguments), sources.for_pipeline(),
+                               options_for, arguments.bench);
+}
+
 tools::BenchReport bench_source(const Arguments& arguments, Console& console) {
+  const Sources sources(arguments.sources, console);
+  if (sources.has_video()) return bench_video(arguments, sources);
+  if (arguments.bench.pixels || arguments.pipeline.decode == vision::Decode::gpu) {
+    fail(ErrorKind::usage, "--pixels and --decode gpu need a video: bench times images from their decoded pixels");
+  }
   const auto wanted = static_cast<size_t>(std::max<int64_t>(arguments.detector.load.batch, 1));
   std::vector<image::Image> images;
   std::vector<FrameView> frames;
-  for (const Source& source : find_sources(arguments.sources, console)) {
+  for (const Source& source : sources.all()) {
     if (frames.size() < wanted) frames.push_back(images.emplace_back(source.load()).view());
   }
   const auto settings_for = [&](const vision::Detector& detector) { return detect_settings(arguments, detector); };
   return tools::bench_detector(path_from_utf8(arguments.model), detector_options(arguments), frames, settings_for,
                                arguments.bench);
+}
+
+std::string for_people(const tools::BenchReport& report, const tools::VideoFigures& video) {
+  std::string text = fmt::format("{} on {} ({}), {}, batch {}: packets to detections", report.model, report.device,
+                                 report.description, tools::name_of(report.precision), report.batch);
+  const auto row = [&](std::string_view name, double value, const std::string& rest) {
+    text += fmt::format("\n  {:<14}{:>10.3f} {}", name, value, rest);
+  };
+  row("load", report.load_ms, fmt::format("ms, {:.1f} of them to open the device", report.device_open_ms));
+  row("first result", report.first_ms, "ms");
+  row("throughput", report.per_second, fmt::format("frames per second, with {} dropped", video.dropped));
+  row("CPU time", report.cpu_ms, fmt::format("ms per frame, {:.1f}% of a core", report.cpu_ms * report.per_second / 10));
+  row("median", report.p50_ms, fmt::format("ms from packet to result, of {} frames", report.iterations));
+  row("p99", report.p99_ms, "ms");
+  for (const std::string& decoder : video.decoders) text += "\n  decoder: " + decoder;
+  if (report.device != "cpu") text += fmt::format("\n  frames uploaded from the host: {}", report.transfers.uploads);
+  return text;
 }
 
 std::string for_people(const tools::BenchReport& report, bool with_source) {
@@ -56,7 +85,7 @@ void bench(const Arguments& arguments, Console& console) {
       with_source ? bench_source(arguments, console)
                   : tools::bench_network(path_from_utf8(arguments.model), arguments.detector.load, arguments.bench);
   if (arguments.json) return console.result(tools::bench_json(report));
-  console.result_for_people(for_people(report, with_source));
+  console.result_for_people(report.video ? for_people(report, *report.video) : for_people(report, with_source));
 }
 
 }  // namespace foveal::cli

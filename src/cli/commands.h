@@ -6,8 +6,10 @@
 // A command throws what stops it altogether.
 namespace foveal::cli {
 
-/// Returns whether every source succeeded.
-bool detect(const Arguments& arguments, Console& console);
+enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongCall = 2, kNoDevice = 3 };
+
+/// Returns the exit status.
+int detect(const Arguments& arguments, Console& console);
 void bench(const Arguments& arguments, Console& console);
 void run(const Arguments& arguments, Console& console);
 void list_cache(const Arguments& arguments, Console& console);
@@ -17,5 +19,6 @@ void clear_cache(const Arguments& arguments, Console& console);
 vision::DetectorOptions detector_options(const Arguments& arguments);
 /// With the classes that --classes names.
 vision::DetectSettings detect_settings(const Arguments& arguments, const vision::Detector& detector);
+vision::PipelineOptions pipeline_options(const Arguments& arguments, const vision::Detector& detector);
 
 }  // namespace foveal::cli

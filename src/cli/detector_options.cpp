@@ -13,7 +13,7 @@ vision::DetectorOptions detector_options(const Arguments& arguments) {
 }
 
 vision::DetectSettings detect_settings(const Arguments& arguments, const vision::Detector& detector) {
-  vision::DetectSettings settings = arguments.settings;
+  vision::DetectSettings settings = arguments.pipeline.settings;
   const std::vector<std::string>& labels = detector.labels();
   for (const std::string& name : arguments.classes) {
     const size_t before = settings.classes.size();
@@ -29,6 +29,14 @@ vision::DetectSettings detect_settings(const Arguments& arguments, const vision:
     }
   }
   return settings;
+}
+
+vision::PipelineOptions pipeline_options(const Arguments& arguments, const vision::Detector& detector) {
+  vision::PipelineOptions options = arguments.pipeline;
+  options.settings = detect_settings(arguments, detector);
+  options.threads = arguments.detector.load.settings.threads;
+  options.cache_folder = arguments.detector.load.settings.cache_folder;
+  return options;
 }
 
 }  // namespace foveal::cli

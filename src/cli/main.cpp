@@ -1,16 +1,15 @@
 #include <new>
 
 #include "cli/commands.h"
+#include "video/address.h"
 
 namespace foveal::cli {
 namespace {
 
-enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongCall = 2, kNoDevice = 3 };
-
-ExitStatus dispatch(Arguments arguments, Console& console) {
+int dispatch(Arguments arguments, Console& console) {
   arguments.detector.load.settings.progress = [&](const backend::Progress& progress) { console.progress(progress); };
   switch (arguments.command) {
-    case Command::detect: return detect(arguments, console) ? kDone : kFailed;
+    case Command::detect: return detect(arguments, console);
     case Command::bench: bench(arguments, console); break;
     case Command::run: run(arguments, console); break;
     case Command::cache_list: list_cache(arguments, console); break;
@@ -19,13 +18,26 @@ ExitStatus dispatch(Arguments arguments, Console& console) {
   return kDone;
 }
 
-ExitStatus execute(int count, const char* const* words) {
+/// A URL in the wrong place is repeated in a message, as a model's name or a flag's value, say.
+std::string without_passwords(std::string message, std::span<const char* const> words) {
+  for (std::string_view word : words) {
+    if (word.find("://") == std::string_view::npos) continue;
+    if (word.starts_with("--") && word.find('=') < word.find("://")) word.remove_prefix(word.find('=') + 1);
+    const std::string shown = video::display_name(word);
+    for (size_t at = message.find(word); at != std::string::npos; at = message.find(word, at + shown.size())) {
+      message.replace(at, word.size(), shown);
+    }
+  }
+  return message;
+}
+
+int execute(int count, const char* const* words) {
   Console console;
   try {
     auto arguments = parse_arguments(count, words);
     return arguments ? dispatch(std::move(*arguments), console) : kDone;
   } catch (const Error& error) {
-    console.error(error.what());
+    console.error(without_passwords(error.what(), {words, static_cast<size_t>(count)}));
     if (error.kind() == ErrorKind::usage) return kWrongCall;
     if (error.kind() == ErrorKind::device) return kNoDevice;
   } catch (const std::bad_alloc&) {

@@ -5,19 +5,13 @@
 #include <set>
 
 #include "base/files.h"
+#include "video/address.h"
+#include "video/writer.h"
 
 namespace foveal::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A camera's address may hold a password, which must reach no log.
-std::string without_credentials(const std::string& url) {
-  const size_t host = url.find("://") + 3;
-  const size_t at = url.rfind('@');
-  const std::string rest = url.substr(at != std::string::npos && at >= host ? at + 1 : host);
-  return url.substr(0, host) + rest.substr(0, rest.find('?'));
-}
 
 void add_folder(const std::string& name, std::vector<Source>& sources, Console& console) {
   std::set<std::string> images;
@@ -41,13 +35,18 @@ void add_folder(const std::string& name, std::vector<Source>& sources, Console& 
   for (const std::string& image : images) sources.push_back({image, ""});
 }
 
+fs::path own_file_name(const Source& source) {
+  const fs::path own = path_from_utf8(source.name).filename();
+  if (!source.is_video()) return image::has_image_extension(own) ? own : fs::path(own).concat(".jpg");
+  return source.name.find("://") == std::string::npos ? own.stem().concat(".mp4") : "stream.mp4";
+}
+
 /// Each keeps its file name, unless an earlier source has taken that.
 std::vector<fs::path> paths_in_folder(std::span<const Source> sources, const fs::path& folder) {
   std::vector<fs::path> paths;
   std::set<fs::path> taken;
   for (const Source& source : sources) {
-    fs::path own = path_from_utf8(source.name).filename();
-    if (!image::has_image_extension(own)) own += ".jpg";
+    const fs::path own = own_file_name(source);
     fs::path name = own;
     for (int copy = 2; !taken.insert(name).second; ++copy) {
       name = path_from_utf8(fmt::format("{}-{}{}", to_utf8(own.stem()), copy, to_utf8(own.extension())));
@@ -64,21 +63,35 @@ image::Image Source::load() const {
   return image::load(path_from_utf8(name));
 }
 
-std::vector<Source> find_sources(std::span<const std::string> names, Console& console) {
-  std::vector<Source> sources;
+Sources::Sources(std::span<const std::string> names, Console& console) {
+  std::vector<Source> videos;
   for (const std::string& name : names) {
     std::error_code ignored;
-    const fs::file_status status = fs::status(path_from_utf8(name), ignored);
-    if (fs::is_directory(status)) {
-      add_folder(name, sources, console);
-    } else if (!fs::exists(status) && name.find("://") != std::string::npos) {
-      const std::string url = without_credentials(name);
-      sources.push_back({url, url + ": URLs are not supported; give a JPEG or PNG file"});
+    if (fs::is_directory(path_from_utf8(name), ignored)) {
+      add_folder(name, all_, console);
+    } else if (video::is_video(name)) {
+      videos.push_back({.name = video::display_name(name), .address = name});
     } else {
-      sources.push_back({name, ""});
+      all_.push_back({video::display_name(name)});
     }
   }
+  images_ = all_.size();
+  all_.insert(all_.end(), videos.begin(), videos.end());
+  list_name_ = names.size() == 1 ? video::display_name(names.front()) : "images";
+}
+
+std::vector<vision::Source> Sources::for_pipeline() const {
+  std::vector<vision::Source> sources;
+  vision::ImageFiles list = {list_name_};
+  for (const Source& image : all().first(images_)) list.files.push_back(path_from_utf8(image.name));
+  if (images_ > 0) sources.emplace_back(std::move(list));
+  for (const Source& video : all().subspan(images_)) sources.emplace_back(vision::VideoAddress{video.address});
   return sources;
+}
+
+size_t Sources::place_of(vision::SourceId source, int64_t index) const {
+  if (images_ == 0) return static_cast<size_t>(source);
+  return source == 0 ? static_cast<size_t>(index) : images_ + static_cast<size_t>(source - 1);
 }
 
 std::vector<fs::path> save_paths(std::span<const Source> sources, const fs::path& target) {
@@ -87,8 +100,13 @@ std::vector<fs::path> save_paths(std::span<const Source> sources, const fs::path
   if (fs::is_directory(target, ignored) || !target.has_extension()) {
     paths = paths_in_folder(sources, target);
   } else if (sources.size() > 1) {
-    fail(ErrorKind::usage, "--save needs a folder for {} images; end '{}' with / if it is one", sources.size(),
+    fail(ErrorKind::usage, "--save needs a folder for {} sources; end '{}' with / if it is one", sources.size(),
          to_utf8(target));
+  } else if (sources.front().is_video()) {
+    if (!video::can_write(target)) {
+      fail(ErrorKind::usage, "--save takes a .mp4, .mov or .mkv file for a video; end '{}' with / if it is a folder",
+           to_utf8(target));
+    }
   } else if (!image::has_image_extension(target)) {
     fail(ErrorKind::usage, "--save takes a .jpg, .jpeg or .png file or a folder; end '{}' with / if it is a folder",
          to_utf8(target));

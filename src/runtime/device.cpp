@@ -31,9 +31,12 @@ std::unique_ptr<backend::Backend> open_device(std::string_view device, const bac
   return backend::cpu::open(settings);
 }
 
+std::optional<int> gpu_of(std::string_view device) {
+  return device == "auto" && !backend::cuda::absence() ? 0 : cuda_ordinal(device);
+}
+
 void start_device(std::string_view device) {
-  const auto ordinal = device == "auto" && !backend::cuda::absence() ? 0 : cuda_ordinal(device);
-  if (ordinal) backend::cuda::create_context(*ordinal);
+  if (const auto ordinal = gpu_of(device)) backend::cuda::create_context(*ordinal);
 }
 
 }  // namespace foveal::runtime

@@ -6,22 +6,11 @@
 #include <random>
 #include <thread>
 
-#include "base/system.h"
 #include "runtime/device.h"
+#include "tools/measuring.h"
 
 namespace foveal::tools {
 namespace {
-
-class Stopwatch {
- public:
-  double wall_ms() const { return Milliseconds(std::chrono::steady_clock::now() - wall_).count(); }
-  double cpu_ms() const { return Milliseconds(process_cpu_time() - cpu_).count(); }
-
- private:
-  using Milliseconds = std::chrono::duration<double, std::milli>;
-  std::chrono::nanoseconds cpu_ = process_cpu_time();
-  std::chrono::steady_clock::time_point wall_ = std::chrono::steady_clock::now();
-};
 
 /// A lighter clock than Stopwatch, whose system call would show in the cost of a call.
 double time_ms(const std::function<void()>& call) {
@@ -37,13 +26,6 @@ std::vector<double> sample(const BenchOptions& options, const std::function<doub
     samples.push_back(measure());
   } while (options.iterations > 0 ? std::ssize(samples) < options.iterations : loop.wall_ms() < options.seconds * 1000);
   return samples;
-}
-
-/// By nearest rank, so that it is a time that some call took.
-double percentile(std::vector<double>& samples, size_t percent) {
-  const auto place = samples.begin() + static_cast<ptrdiff_t>((samples.size() * percent + 99) / 100 - 1);
-  std::nth_element(samples.begin(), place, samples.end());
-  return *place;
 }
 
 bool on_gpu(const backend::Backend& backend) { return backend.device() != "cpu"; }
@@ -94,14 +76,6 @@ void time_pause(const std::function<void()>& call, BenchReport& report) {
   std::this_thread::sleep_for(std::chrono::milliseconds(250));
   report.idle_cpu_percent = 100 * pause.cpu_ms() / pause.wall_ms();
   report.after_idle_ms = time_ms(call);
-}
-
-void describe(const runtime::Model& model, BenchReport& report) {
-  report.model = model.file().name();
-  report.device = model.backend().device();
-  report.description = model.backend().description();
-  report.precision = model.backend().precision();
-  report.step_count = model.program().plan().steps.size();
 }
 
 /// Reals lie in [0, 1). Wide integers are mostly indices, for which 0 and 1 are the safest.

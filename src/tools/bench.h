@@ -1,11 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "vision/detector.h"
+#include "vision/pipeline.h"
 
 namespace foveal::tools {
 
@@ -13,12 +14,19 @@ struct BenchOptions {
   int64_t iterations = 0;  ///< calls in each timed loop; 0 leaves it to `seconds`
   double seconds = 2;
   bool steps = false;  ///< whether to time each step too
+  bool pixels = false;  ///< whether to take the pixels of each frame of a video too
 };
 
 struct StepTime {
   std::string kernel;
   std::string node;  ///< the first of the model's nodes that it covers; empty for foveal's own work
   std::optional<double> microseconds;
+};
+
+struct VideoFigures {
+  int64_t calls = 0;
+  int64_t dropped = 0;
+  std::set<std::string> decoders;
 };
 
 /// docs/cli.md defines each figure.
@@ -39,9 +47,10 @@ struct BenchReport {
   std::optional<double> gpu_p50_ms;
   double idle_cpu_percent = 0;
   double after_idle_ms = 0;
-  backend::Transfers transfers;  ///< of one call
+  backend::Transfers transfers;  ///< of one call, or for video of all calls
   size_t step_count = 0;
   std::vector<StepTime> steps;  ///< where they were asked for
+  std::optional<VideoFigures> video;
 };
 
 /// Loads a model and times its network alone, on seeded random input in the device's own memory.
@@ -52,6 +61,12 @@ BenchReport bench_network(const std::filesystem::path& path, const runtime::Load
 BenchReport bench_detector(const std::filesystem::path& path, const vision::DetectorOptions& load,
                            std::span<const FrameView> frames,
                            const std::function<vision::DetectSettings(const vision::Detector&)>& settings_for,
+                           const BenchOptions& options);
+
+/// Loads a detector and times sources on their way through a pipeline, with a frame in place of a call.
+BenchReport bench_pipeline(const std::filesystem::path& path, const vision::DetectorOptions& load,
+                           std::span<const vision::Source> sources,
+                           const std::function<vision::PipelineOptions(const vision::Detector&)>& options_for,
                            const BenchOptions& options);
 
 std::string_view name_of(backend::Precision precision);

@@ -11,9 +11,9 @@
 // Bytes of a name that are not UTF-8 become U+FFFD.
 namespace foveal::tools {
 
-std::string detections_json(std::string_view source, const FrameView& frame, std::string_view device,
-                            const vision::FrameResult& result);
-std::string failure_json(std::string_view source, std::string_view error);
+/// These two append to `json`.
+void add_result_json(std::string& json, std::string_view source, std::string_view device, const vision::Result& result);
+void add_failure_json(std::string& json, std::string_view source, std::optional<int64_t> frame, std::string_view error);
 std::string bench_json(const BenchReport& report);
 std::string outputs_json(std::string_view device, std::span<const TensorInfo> outputs,
                          std::span<const std::filesystem::path> files);

@@ -1,1 +1,1 @@
-foveal_module(vision foveal_runtime)
+foveal_module(vision foveal_runtime foveal_image foveal_video)

@@ -72,6 +72,9 @@ class Detector {
   std::shared_ptr<State> state_;
 };
 
+/// Throws the usage error that a call with these settings would.
+void check_settings(const DetectSettings& settings, const Detector& detector);
+
 /// One call of a detector in flight, for overlapping it with other work or ordering it on a stream.
 /// One thread at a time may use it. It keeps the detector alive, and its destructor waits for the call.
 class DetectorContext {

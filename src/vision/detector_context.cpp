@@ -61,6 +61,11 @@ void read_rows(const portable::DetectionRow* rows, const Detector& detector, Fra
 
 }  // namespace
 
+void check_settings(const DetectSettings& settings, const Detector& detector) {
+  ir::NmsSettings nms;
+  apply_settings(settings, detector, nms);
+}
+
 Detector::Lane::Lane(const runtime::Model& model) : context(model) {
   const TensorInfo& output = model.outputs().front();
   rows = model.backend().allocate(static_cast<size_t>(element_count(output.shape)) * sizeof(float), Memory::pinned);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -8,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "video/pixels.h"
+#include "video/reader.h"
 #include "vision/detector.h"
 
 namespace foveal::vision {
@@ -28,22 +29,17 @@ struct VideoAddress {
 
 using Source = std::variant<ImageFiles, VideoAddress>;
 
-enum class Decoding : uint8_t { automatic, gpu, cpu };
+using video::Decode;
+using video::PixelBuffer;
 
 struct PipelineOptions {
   DetectSettings settings;
-  Decoding decoding = Decoding::automatic;
+  /// `automatic` gives JPEGs to the GPU only at reduced precision, since its pixels are not exactly libjpeg's.
+  Decode decode = Decode::automatic;
   double max_fps = 0;  ///< thins each video to this rate; 0 takes every frame
   int threads = 0;     ///< for decoding on the CPU; 0 takes the usable cores
-};
-
-/// Memory of the caller's, on the host, that a picture is written to.
-struct PixelBuffer {
-  uint8_t* data = nullptr;
-  int width = 0;
-  int height = 0;
-  int64_t pitch = 0;
-  PixelFormat format = PixelFormat::bgr;  ///< any but grey
+  video::ReaderOptions video;  ///< the pipeline sets its `gpu`, `decode`, `threads` and `notice`
+  std::filesystem::path cache_folder;  ///< for the kernel that takes pixels off a GPU; empty is the user's own
 };
 
 /// A decoded frame, which stays where it was decoded until its pixels are asked for. Shared between threads.
@@ -63,6 +59,8 @@ class Picture {
 struct Moment {
   int64_t frame = 0;  ///< counts every decoded frame from 0, also those that were dropped or thinned out
   double time = 0;    ///< seconds from the first frame
+  bool live = false;
+  bool damaged = false;  ///< data was lost since the last keyframe, so parts of the picture may be wrong
 };
 
 /// What was found in one image or frame.
@@ -72,6 +70,7 @@ struct Result {
   std::optional<Moment> moment;  ///< for video
   std::shared_ptr<const Picture> picture;
   FrameResult found;
+  double latency_ms = 0;  ///< from its packet's arrival, or the start of reading its file, until it was handed out
 };
 
 /// An image or a frame that gave no result, or, without an index, a source that cannot go on.
@@ -114,15 +113,24 @@ struct SourceStatus {
   int64_t failures = 0;
   int64_t dropped = 0;  ///< live frames that gave way to newer ones
   int64_t thinned = 0;  ///< frames that `max_fps` left out
+  int64_t withheld = 0;  ///< damaged live frames, which were skipped until a keyframe
   int64_t reconnections = 0;
 
   double fps = 0;      ///< results per second, over the last two seconds or so
   double seconds = 0;  ///< from the first result to the latest
-  /// From a packet's arrival, or the start of reading an image, to `next` handing out its result.
-  double latency_ms = 0;  ///< recently
+  double latency_ms = 0;  ///< of recent results
   double latency_p50_ms = 0;
   double latency_p99_ms = 0;  ///< these two since the start
 };
+
+/// What a pipeline's calls of its detector came to.
+struct CallTotals {
+  int64_t calls = 0;
+  backend::Transfers transfers;
+};
+
+/// Loads a detector with a batch that suits its device and these sources, unless `options` or the file fix one.
+Detector load_detector_for(std::span<const Source> sources, const std::filesystem::path& model, DetectorOptions options);
 
 /// Sources in, results out. Threads of its own decode the sources and run their frames through a detector in batches.
 /// A file loses no frame: it is read only as fast as its results are taken. A live source never falls behind: what has
@@ -137,6 +145,8 @@ class Pipeline {
 
   /// Returns at once. A source that cannot be opened gives a Failure, or keeps trying if it is live.
   SourceId add(Source source);
+  /// Stops reading a source. What is already on its way still comes, and then its Ended.
+  void remove(SourceId source);
 
   /// Waits for the next event. Each source's come in order. Gives nothing once every source has ended, or after
   /// `stop`. Throws what ends all sources at once, such as a lost GPU.
@@ -148,6 +158,7 @@ class Pipeline {
 
   /// By SourceId.
   std::vector<SourceStatus> status() const;
+  CallTotals totals() const;
   const Detector& detector() const;
 
  private:

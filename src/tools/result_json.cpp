@@ -1,0 +1,83 @@
+// A result's line is written thousands of times a second, so it is appended to the caller's text without a document.
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "base/utf8.h"
+#include "tools/json.h"
+
+namespace foveal::tools {
+namespace {
+
+void add_string(std::string& json, std::string_view text) {
+  json += '"';
+  while (!text.empty()) {
+    const char* start = text.data();
+    const std::optional<char32_t> code = take_code_point(text);
+    if (!code) {
+      json += "\xef\xbf\xbd";
+    } else if (*code < ' ') {
+      json += fmt::format("\\u{:04x}", static_cast<int>(*code));
+    } else {
+      if (*code == '"' || *code == '\\') json += '\\';
+      json.append(start, text.data());
+    }
+  }
+  json += '"';
+}
+
+/// A real is the shortest decimal that reads back as the same value, and has a point even where it is whole.
+template <class Number>
+void add_number(std::string& json, std::string_view before, Number value) {
+  std::array<char, 32> buffer;
+  const std::string_view digits(buffer.data(), std::to_chars(buffer.data(), buffer.data() + buffer.size(), value).ptr);
+  json += before;
+  json += digits;
+  if (std::is_floating_point_v<Number> && digits.find_first_of(".e") == std::string_view::npos) json += ".0";
+}
+
+void add_detection(std::string& json, const vision::Detection& found) {
+  add_number(json, R"({"class_id":)", found.class_id);
+  json += R"(,"label":)";
+  add_string(json, found.label);
+  add_number(json, R"(,"score":)", found.score);
+  add_number(json, R"(,"box":[)", found.box[0]);
+  for (size_t i = 1; i < found.box.size(); ++i) add_number(json, ",", found.box[i]);
+  json += "]}";
+}
+
+}  // namespace
+
+void add_result_json(std::string& json, std::string_view source, std::string_view device,
+                     const vision::Result& result) {
+  json += R"({"source":)";
+  add_string(json, source);
+  if (const auto& moment = result.moment) {
+    add_number(json, R"(,"frame":)", moment->frame);
+    add_number(json, R"(,"time":)", std::round(moment->time * 1e6) / 1e6);
+    if (moment->live) add_number(json, R"(,"latency_ms":)", std::round(result.latency_ms * 100) / 100);
+    if (moment->damaged) json += R"(,"damaged":true)";
+  }
+  add_number(json, R"(,"width":)", result.picture->width());
+  add_number(json, R"(,"height":)", result.picture->height());
+  json += R"(,"device":)";
+  add_string(json, device);
+  json += R"(,"detections":[)";
+  for (const vision::Detection& found : result.found.detections) {
+    if (json.back() != '[') json += ',';
+    add_detection(json, found);
+  }
+  json += result.found.truncated ? R"(],"truncated":true})" : "]}";
+}
+
+void add_failure_json(std::string& json, std::string_view source, std::optional<int64_t> frame,
+                      std::string_view error) {
+  json += R"({"source":)";
+  add_string(json, source);
+  if (frame) add_number(json, R"(,"frame":)", *frame);
+  json += R"(,"error":)";
+  add_string(json, error);
+  json += '}';
+}
+
+}  // namespace foveal::tools

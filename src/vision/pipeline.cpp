@@ -1,0 +1,144 @@
+#include "vision/pipeline.h"
+
+#include <cmath>
+
+#include "vision/pipeline/feed.h"
+#include "vision/pipeline/lane.h"
+
+namespace foveal::vision {
+namespace {
+
+using namespace pipeline;
+
+struct Running {
+  std::unique_ptr<Feed> feed;
+  std::atomic<bool> done = false;
+  std::jthread thread;
+};
+
+void check_options(const Detector& detector, const PipelineOptions& options) {
+  if (!(options.max_fps >= 0) || std::isinf(options.max_fps)) {
+    fail(ErrorKind::usage, "the most frames per second cannot be {}", options.max_fps);
+  }
+  if (options.decode == Decode::gpu && detector.model().backend().device() == "cpu") {
+    fail(ErrorKind::usage, "the GPU cannot decode for a model that runs on the CPU; use --decode auto");
+  }
+  check_settings(options.settings, detector);
+}
+
+}  // namespace
+
+struct Pipeline::State {
+  State(Detector detector, PipelineOptions options) : commons(std::move(detector), std::move(options)) {}
+
+  /// All threads are told before any is waited for, since closing a stream can take half a second.
+  void stop() {
+    commons.exchange.stop();
+    const std::lock_guard lock(mutex);
+    for (Running& source : sources) source.thread.request_stop();
+  }
+
+  /// A thread that has ended keeps its stack until it is joined.
+  void reap() {
+    for (Running& source : sources) {
+      if (source.done && source.thread.joinable()) source.thread.join();
+    }
+  }
+
+  void run(Running& source, SourceId id, const std::stop_token& stop) {
+    try {
+      source.feed->run(id, stop);
+    } catch (const Error& error) {
+      commons.exchange.tell(id, Failure{id, std::nullopt, error.what()});
+    } catch (const std::exception& error) {
+      commons.exchange.tell(id, Failure{id, std::nullopt, commons.exchange.name(id) + ": " + error.what()});
+    }
+    commons.exchange.tell(id, Ended{id});
+    source.done = true;
+  }
+
+  ~State() {
+    stop();
+    lanes.clear();
+  }
+
+  Commons commons;
+  std::mutex mutex;
+  std::deque<Running> sources;  ///< by SourceId
+  std::deque<Lane> lanes;
+};
+
+Pipeline::Pipeline(Detector detector, PipelineOptions options) {
+  check_options(detector, options);
+  state_ = std::make_unique<State>(std::move(detector), std::move(options));
+  const auto namer = [&state = *state_](const Result& result) {
+    const std::lock_guard lock(state.mutex);
+    return state.sources[static_cast<size_t>(result.source)].feed->name_of(result.index);
+  };
+  Commons& commons = state_->commons;
+  for (int lane = 0; lane < (commons.gpu ? 2 : 1); ++lane) {
+    state_->lanes.emplace_back(commons.detector, commons.options.settings, commons.exchange, namer);
+  }
+}
+
+Pipeline::~Pipeline() = default;
+
+SourceId Pipeline::add(Source source) {
+  State& state = *state_;
+  auto feed = std::visit([&](auto& kind) { return make_feed(std::move(kind), state.commons); }, source);
+  SourceStatus status;
+  feed->describe(status);
+
+  const std::lock_guard lock(state.mutex);
+  state.reap();
+  Exchange& exchange = state.commons.exchange;
+  const SourceId id = exchange.open(status);
+  Running& running = state.sources.emplace_back();
+  running.feed = std::move(feed);
+  if (exchange.stopped()) return id;
+  try {
+    running.thread = std::jthread([&state, &running, id](const std::stop_token& stop) { state.run(running, id, stop); });
+  } catch (const std::system_error& error) {
+    exchange.tell(id, Failure{id, std::nullopt, fmt::format("{}: no thread to read it: {}", status.name, error.what())});
+    exchange.tell(id, Ended{id});
+  }
+  return id;
+}
+
+void Pipeline::remove(SourceId source) {
+  const std::lock_guard lock(state_->mutex);
+  if (source < 0 || source >= std::ssize(state_->sources)) fail(ErrorKind::usage, "there is no source {}", source);
+  state_->sources[static_cast<size_t>(source)].thread.request_stop();
+}
+
+std::optional<Event> Pipeline::next() { return state_->commons.exchange.next(true); }
+std::optional<Event> Pipeline::try_next() { return state_->commons.exchange.next(false); }
+void Pipeline::stop() { state_->stop(); }
+const Detector& Pipeline::detector() const { return state_->commons.detector; }
+
+std::vector<SourceStatus> Pipeline::status() const {
+  const std::lock_guard lock(state_->mutex);
+  std::vector<SourceStatus> all = state_->commons.exchange.status();
+  for (SourceStatus& status : all) state_->sources[static_cast<size_t>(status.id)].feed->describe(status);
+  return all;
+}
+
+CallTotals Pipeline::totals() const {
+  CallTotals sum;
+  for (const Lane& lane : state_->lanes) {
+    const CallTotals own = lane.totals();
+    sum.calls += own.calls;
+    sum.transfers.uploads += own.transfers.uploads;
+    sum.transfers.uploaded_bytes += own.transfers.uploaded_bytes;
+    sum.transfers.downloads += own.transfers.downloads;
+    sum.transfers.downloaded_bytes += own.transfers.downloaded_bytes;
+  }
+  return sum;
+}
+
+std::string_view name_of(SourceState state) {
+  constexpr std::array<std::string_view, 5> kNames = {"opening", "running", "reconnecting", "ended", "failed"};
+  return kNames.at(static_cast<size_t>(state));
+}
+
+}  // namespace foveal::vision

@@ -1,0 +1,52 @@
+#include "vision/pipeline/lane.h"
+
+namespace foveal::vision::pipeline {
+
+Lane::Lane(const Detector& detector, DetectSettings settings, Exchange& exchange, Namer namer)
+    : context_(detector),
+      settings_(std::move(settings)),
+      exchange_(exchange),
+      namer_(std::move(namer)),
+      thread_([this] { serve(); }) {}
+
+CallTotals Lane::totals() const {
+  const std::lock_guard lock(counting_);
+  return totals_;
+}
+
+void Lane::serve() {
+  try {
+    for (std::vector<Slot*> batch; exchange_.take(batch);) {
+      detect(batch);
+      {
+        const std::lock_guard lock(counting_);
+        totals_ = {totals_.calls + 1, context_.context().transfers()};
+      }
+      exchange_.finish(batch);
+    }
+  } catch (...) {
+    exchange_.stop(std::current_exception());
+  }
+}
+
+void Lane::detect(std::span<Slot* const> batch) {
+  frames_.clear();
+  for (const Slot* slot : batch) frames_.push_back(slot->view);
+  try {
+    context_.enqueue(frames_, settings_);
+    const std::span<const FrameResult> found = context_.wait();
+    for (size_t i = 0; i < batch.size(); ++i) std::get<Result>(batch[i]->event).found = found[i];
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::device || error.kind() == ErrorKind::internal) throw;
+    if (batch.size() > 1) {
+      // A call fails as a whole. One by one, only the frames that overflow do.
+      for (Slot* const& slot : batch) detect({&slot, 1});
+      return;
+    }
+    Event& event = batch.front()->event;
+    const Result& result = std::get<Result>(event);
+    event = Failure{result.source, result.index, fmt::format("{}: {}", namer_(result), error.what())};
+  }
+}
+
+}  // namespace foveal::vision::pipeline

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <thread>
+
+#include "vision/pipeline/exchange.h"
+
+namespace foveal::vision::pipeline {
+
+/// A thread that runs batch after batch through the detector. While one lane's batch is on a GPU, the other's is queued.
+class Lane {
+ public:
+  /// Names a result's image or frame, for the message of its failure.
+  using Namer = std::function<std::string(const Result&)>;
+
+  Lane(const Detector& detector, DetectSettings settings, Exchange& exchange, Namer namer);
+
+  CallTotals totals() const;
+
+ private:
+  void serve();
+  void detect(std::span<Slot* const> batch);
+
+  DetectorContext context_;
+  const DetectSettings settings_;
+  Exchange& exchange_;
+  const Namer namer_;
+  std::vector<FrameView> frames_;
+  mutable std::mutex counting_;
+  CallTotals totals_;
+  std::jthread thread_;  ///< ends when the exchange stops
+};
+
+}  // namespace foveal::vision::pipeline
