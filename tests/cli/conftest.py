@@ -2,7 +2,10 @@
 
 import json
 import os
+import signal
 import subprocess
+import threading
+import time
 from pathlib import Path
 
 import cv2
@@ -25,6 +28,50 @@ class Program:
         """What it prints on the CPU, a document to a line."""
         printed = self(*arguments, "--json", "--device", "cpu", status=status).stdout
         return [json.loads(line) for line in printed.split("\n")[:-1]]
+
+
+class Running:
+    """`foveal detect --json` on the CPU, in the background. Its results gather in `results` unless `reading` is off."""
+
+    def __init__(self, *arguments, reading=True):
+        self.results = []
+        self.log = Path(f"stderr-{id(self)}.txt")
+        command = [PROGRAM, "detect", "colours.onnx", *arguments, "--json", "--device", "cpu", "--threads", "1"]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, bufsize=-1 if reading else 0)
+        self.reader = threading.Thread(target=self.read if reading else None)
+        self.reader.start()
+
+    def read(self):
+        for line in self.process.stdout:
+            self.results.append(json.loads(line))
+
+    def of(self, source):
+        return [result for result in self.results if result["source"] == source]
+
+    @property
+    def stderr(self):
+        return self.log.read_text()
+
+    def usage(self):
+        """Threads, open files, megabytes in RAM, and seconds of CPU."""
+        folder = Path(f"/proc/{self.process.pid}")
+        fields = (folder / "stat").read_text().rpartition(")")[2].split()
+        return {
+            "threads": int(fields[17]),
+            "files": len(os.listdir(folder / "fd")),
+            "memory": int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6,
+            "cpu": (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK"),
+        }
+
+    def interrupt(self, status=0, sent=signal.SIGINT):
+        """Returns the seconds that it took to end."""
+        started = time.monotonic()
+        self.process.send_signal(sent)
+        assert self.process.wait(30) == status, self.stderr
+        taken = time.monotonic() - started
+        self.reader.join()
+        return taken
 
 
 def save_colour_detector(path):
@@ -58,6 +105,22 @@ def foveal(tmp_path, monkeypatch):
     monkeypatch.setenv("FOVEAL_CACHE_DIR", str(tmp_path / "cache"))
     save_colour_detector("colours.onnx")
     return Program()
+
+
+@pytest.fixture
+def start(foveal):
+    started = []
+
+    def run(*arguments, **options):
+        started.append(Running(*arguments, **options))
+        return started[-1]
+
+    yield run
+    for running in started:
+        running.process.kill()
+        running.process.wait()
+        running.reader.join()
+        running.process.stdout.close()
 
 
 @pytest.fixture

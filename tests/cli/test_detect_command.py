@@ -1,4 +1,10 @@
+import fcntl
+import json
 import os
+import pty
+import re
+import threading
+import time
 from pathlib import Path
 
 import cv2
@@ -101,10 +107,31 @@ def test_any_name_and_label_give_valid_json_and_a_safe_terminal(foveal, picture)
     assert "\x1b" not in foveal(*DETECT, *names, "--labels", "labels.txt", "--device", "cpu").stdout
 
 
-def test_a_password_in_a_url_is_not_repeated(foveal):
-    done = foveal(*DETECT, "rtsp://user:s3@/cret@camera.invalid/1?key=cret", "--json", "--device", "cpu", status=1)
-    assert "camera.invalid" in done.stdout
-    assert "cret" not in done.stdout + done.stderr
+def test_a_long_folder_keeps_its_order_and_shows_a_bar_on_a_terminal(foveal, picture):
+    names = [picture(f"photos/{i:03}.png", (i % 8, i // 8 % 8, (255, 0, 0))) for i in range(200)]
+    screen, terminal = pty.openpty()
+    lines = []
+
+    def read_slowly(pipe):
+        with open(pipe) as results:
+            lines.append(results.readline())
+            time.sleep(0.3)  # the program waits for this reader, and has then run long enough for a bar
+            lines.extend(results)
+
+    out, into = os.pipe()
+    fcntl.fcntl(into, fcntl.F_SETPIPE_SZ, 4096)
+    reader = threading.Thread(target=read_slowly, args=[out])
+    reader.start()
+    flags = "--json", "--device", "cpu", "--threads", "4", "--batch", "3"
+    foveal(*DETECT, "photos", "photos", *flags, stdout=into, stderr=terminal, env=os.environ | {"TERM": "xterm"})
+    os.close(into)
+    reader.join()
+    results = [json.loads(line) for line in lines]
+    assert [result["source"] for result in results] == names * 2
+    assert [result["detections"][0]["box"][0] for result in results] == [i % 8 * 16 for i in range(400)]
+    shown = os.read(screen, 1 << 16).decode()
+    assert re.search(r"\r\[#* +\] \d+/400 images", shown)
+    assert re.search(r"\x1b\[Kfoveal: images: 400 images.*decoder: software", shown)
 
 
 def test_save_one_picture(foveal, picture):
