@@ -1,0 +1,92 @@
+"""Watches `foveal detect` from outside, once its start no longer matters."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from measure import FOVEAL, Report, output_of
+
+
+@dataclass
+class Stretch:
+    results: list[Report]
+    seconds: float
+    cpu_seconds: float
+    gpu_megabytes: list[float]  # beyond what was in use before, at a third of the way and at the end
+
+    @property
+    def per_second(self) -> float:
+        return len(self.results) / self.seconds
+
+    @property
+    def cpu_ms(self) -> float:
+        return 1000 * self.cpu_seconds / len(self.results)
+
+    @property
+    def cores(self) -> float:
+        return self.cpu_seconds / self.seconds
+
+    @property
+    def p99_ms(self) -> float:
+        latencies = sorted(float(result["latency_ms"]) for result in self.results)
+        return latencies[len(latencies) * 99 // 100]
+
+    def by_source(self) -> dict[str, list[int]]:
+        frames: dict[str, list[int]] = {}
+        for result in self.results:
+            frames.setdefault(result["source"], []).append(result["frame"])
+        return frames
+
+
+def gpu_megabytes() -> float:
+    used = output_of("nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits")
+    return float(used) * 2**20 / 1e6
+
+
+def cpu_seconds(process: int) -> float:
+    fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def watch(arguments: Sequence[object], settle: float, seconds: float, device: str) -> Stretch:
+    """Measures from `settle` seconds after the first result. The sources must last until the end."""
+    unused = gpu_megabytes() if device == "cuda" else 0
+    command = [str(part) for part in (FOVEAL, "detect", *arguments, "--json", "--device", device)]
+    chunks: list[bytes] = []
+    with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log) as process:
+        assert process.stdout
+        pipe = process.stdout.fileno()
+        # Parsing waits until afterwards, so that this reader is never the slow one.
+        reader = threading.Thread(target=lambda: chunks.extend(iter(lambda: os.read(pipe, 1 << 20), b"")))
+        reader.start()
+        try:
+            while not chunks and reader.is_alive():
+                time.sleep(0.01)
+            time.sleep(settle)
+            first, started, cpu = len(chunks), time.monotonic(), cpu_seconds(process.pid)
+            time.sleep(seconds / 3)
+            memory = [gpu_megabytes() - unused] if device == "cuda" else []
+            time.sleep(max(started + seconds - time.monotonic(), 0))
+            last, seconds, cpu = len(chunks), time.monotonic() - started, cpu_seconds(process.pid) - cpu
+            memory += [gpu_megabytes() - unused] if device == "cuda" else []
+            lasted = reader.is_alive()
+        finally:
+            process.send_signal(signal.SIGINT)
+            reader.join()
+        log.seek(0)
+        notices = log.read().splitlines()
+    print(*notices[-4:], sep="\n", file=sys.stderr, flush=True)
+
+    skipped = b"".join(chunks[:first]).count(b"\n")
+    results = [json.loads(line) for line in b"".join(chunks[:last]).split(b"\n")[skipped:-1]]
+    if not lasted or not results or any("error" in result for result in results):
+        sys.exit("foveal detect failed, or ended before the measurement did")
+    return Stretch(results, seconds, cpu, memory)
