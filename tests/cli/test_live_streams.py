@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from cameras import HOST, PASSWORD, USER, Relay, free_port, wait_until
-from clips import cell_of, counting, finds_the_marker, frames_in, has_h264_encoder, marked
+from marked_videos import cell_of, counting, finds_the_marker, frames_in, has_h264_encoder, marked
 
 DETECT = "detect", "colours.onnx"
 

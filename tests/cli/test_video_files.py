@@ -15,7 +15,7 @@ import numpy as np
 import onnx
 import pytest
 from cameras import HOST, wait_until
-from clips import cell_of, counting, encode, finds_the_marker, frames_in, marked
+from marked_videos import cell_of, counting, encode, finds_the_marker, frames_in, marked
 
 pytestmark = pytest.mark.usefixtures("ffmpeg")
 DETECT = "detect", "colours.onnx"
