@@ -19,7 +19,7 @@ std::string summary_of(const vision::SourceStatus& source, bool images) {
   }
   if (source.live) text += fmt::format(", {} dropped", source.dropped);
   if (source.thinned > 0) text += fmt::format(", {} thinned out", source.thinned);
-  if (source.withheld > 0) text += fmt::format(", {} damaged", source.withheld);
+  if (source.withheld > 0) text += fmt::format(", {} skipped up to a keyframe", source.withheld);
   if (source.failures > 0) text += ", " + counted(source.failures, "error");
   if (source.reconnections > 0) text += ", " + counted(source.reconnections, "reconnection");
   if (source.live && source.results > 0) {

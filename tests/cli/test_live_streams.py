@@ -22,6 +22,8 @@ def short_and_long(name, short, long):
 
 @pytest.fixture
 def camera(foveal, rtsp_server):
+    if not has_h264_encoder():
+        pytest.skip("this FFmpeg cannot write H.264")
     return rtsp_server.publish("door", counting("door.mp4"))
 
 
@@ -101,9 +103,7 @@ def test_one_bad_camera_of_four_recovers_and_harms_no_other(start, rtsp_server, 
     assert re.search(rf"{bad}: \d+ frames.* reconnection", running.stderr)
 
 
-def test_the_size_may_change_within_a_stream_and_across_a_restart(start, rtsp_server):
-    if not has_h264_encoder():
-        pytest.skip("this FFmpeg cannot write H.264")
+def test_the_size_may_change_within_a_stream_and_across_a_restart(start, rtsp_server, camera):
     parts = [Path(marked("part.ts", *size, 8)).read_bytes() for size in [(1280, 720), (1920, 1080)]]
     Path("both.ts").write_bytes(b"".join(parts))
     running = start(rtsp_server.publish("door", "both.ts"))
@@ -121,31 +121,30 @@ def test_the_size_may_change_within_a_stream_and_across_a_restart(start, rtsp_se
 
 
 def test_lost_packets_give_no_wrong_frame(start, relay):
-    running = start(relay.url("door"))
-    wait_for_more(running, relay.url("door"))
-    packets = itertools.count()
-    relay.drop = lambda _: next(packets) % 19 == 0
-    wait_until(lambda: next(packets) > 60 and not time.sleep(0.1), "packets are lost")
-    relay.drop = None
-    wait_for_more(running, relay.url("door"), 10)
+    source, lost = relay.url("door"), []
+
+    def drop(packet):
+        kind = packet[12] & 31
+        if kind == 1 and len(running.results) >= 8 * len(lost) + 3:
+            lost.append(packet)
+            return True
+        return False
+
+    running = start(source)
+    relay.drop = drop
+    wait_until(lambda: len(lost) >= 3, "frames are lost")
+    wait_for_more(running, source)
     running.interrupt()
+    # A frame that builds on a lost one would still show the cell before it.
     assert all([found["score"] > 0.9 for found in result["detections"]] == [True] for result in running.results)
-    assert re.search(r"\d+ damaged", running.stderr)
+    assert re.search(r"\d+ skipped", running.stderr)
 
 
 def test_parameter_sets_may_be_in_the_description_alone(start, relay):
-    if not has_h264_encoder():
-        pytest.skip("this FFmpeg cannot write H.264")
-    sets = []
-
-    def is_parameter_set(packet):
-        kind = packet[15] & 31 if packet[12] & 31 == 24 else packet[12] & 31  # 24 holds several units
-        sets.append(kind in (7, 8))
-        return sets[-1]
-
-    relay.hide = is_parameter_set
-    running = start(relay.url("door"))
-    wait_for_more(running, relay.url("door"))
+    relay.drop = lambda packet: packet[12] & 31 in (7, 8, 24)
+    relay.hides_drops = True
+    wait_for_more(start(relay.url("door")), relay.url("door"))
+    assert relay.dropped > 0
 
 
 def leaks(text, password):
