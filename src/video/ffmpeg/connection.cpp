@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "video/backlog.h"
 #include "video/ffmpeg/decoder.h"
 
 namespace foveal::video::ffmpeg {
@@ -11,33 +12,6 @@ using namespace std::chrono_literals;
 
 /// A live source may send packets for this long without a frame coming of them.
 constexpr auto kLongestSilence = 30s;
-
-/// Notices when a live source is read more slowly than it sends. The backlog would sit in the network's buffers, where
-/// nothing can drop it, so packets are skipped until a keyframe that is fresh.
-class Backlog {
- public:
-  /// `waited` is how long the packet took to come.
-  bool should_skip(const AVPacket& packet, double time_unit, Clock::time_point arrived, Clock::duration waited) {
-    if (packet.dts == AV_NOPTS_VALUE) return false;
-    const double delay = arrived.time_since_epoch() / 1.0s - static_cast<double>(packet.dts) * time_unit;
-    // A packet that had to be waited for is fresh, however far the two clocks have drifted apart.
-    if (!least_delay_ || delay < *least_delay_ || waited > kRealWait) least_delay_ = delay;
-    const double behind = delay - *least_delay_;
-    const bool is_key = (packet.flags & AV_PKT_FLAG_KEY) != 0;
-    const bool skip = skipped_ == 0 ? behind > kTooFarBehind : !(is_key && behind < kFresh) && skipped_ < kMostSkipped;
-    skipped_ = skip ? skipped_ + 1 : 0;
-    return skip;
-  }
-
- private:
-  static constexpr auto kRealWait = 5ms;
-  static constexpr double kTooFarBehind = 1;  ///< seconds
-  static constexpr double kFresh = 0.25;
-  static constexpr int kMostSkipped = 300;  ///< some cameras never send a keyframe
-
-  std::optional<double> least_delay_;
-  int skipped_ = 0;
-};
 
 class OpenSource final : public Connection {
  public:
@@ -89,13 +63,18 @@ class OpenSource final : public Connection {
     ++packets_;
     last_is_partial_ = (packet_->flags & AV_PKT_FLAG_CORRUPT) != 0;
     if (packet_->pts != AV_NOPTS_VALUE) last_stamp_ = packet_->pts;
-    const double time_unit = av_q2d(input_->stream().time_base);
-    if (facts_.live && input_->has_timestamps() &&
-        backlog_.should_skip(*packet_, time_unit, arrived_, arrived_ - asked)) {
+    if (facts_.live && should_skip(asked)) {
       ++skipped_;
       return decoder_->note_loss();
     }
     decoder_->decode(packet_.get(), frames_);
+  }
+
+  bool should_skip(Clock::time_point asked) {
+    const int64_t stamp = packet_->dts != AV_NOPTS_VALUE ? packet_->dts : packet_->pts;
+    if (stamp == AV_NOPTS_VALUE || !input_->has_timestamps()) return false;
+    return backlog_.should_skip({static_cast<double>(stamp) * av_q2d(input_->stream().time_base), asked, arrived_,
+                                 (packet_->flags & AV_PKT_FLAG_KEY) != 0});
   }
 
   /// FFmpeg reports a plain end where a file was cut short. An edit list may also leave out packets, but not time.
