@@ -1,1 +1,1 @@
-foveal_test(backend foveal_passes foveal_cpu foveal_cuda foveal_test_support)
+foveal_test(backend foveal_passes foveal_cpu foveal_cuda foveal_video foveal_test_support)

@@ -2,6 +2,8 @@
 #include "backend/harness.h"
 #include "backend/layers.h"
 #include "ir/evaluate.h"
+#include "support/errors.h"
+#include "video/pixels.h"
 
 namespace foveal::test {
 namespace {
@@ -19,6 +21,12 @@ const std::vector<std::vector<FrameSpec>>& calls() {
       {{32738, 23}, {3, 2000, bgra, 8}},
       {{56, 40, bgr}, {112, 80, rgb, 1}, {28, 20, grey}},
       {{2, 3, bgra, 2}},
+      {{641, 479, yuv, 3, kNv12}, {37, 53, yuv, 0, kI420}, {1, 1, yuv, 0, kP010}},
+      {{168, 120, yuv, 88, kP010}, {45, 31, yuv, 2, kYuyv}, {61, 43, yuv, 1, kI444Of10}},
+      {{75, 49, yuv, 1, kNv12, {true, true}},
+       {49, 75, yuv, 0, kI410, {true, false, true}},
+       {30, 9, yuv, 5, kI420, {false, true, true}}},
+      {{75, 49, rgb, 0, {}, {true}}, {49, 75, bgr, 1, {}, {false, true}}, {30, 9, grey, 5, {}, {false, false, true}}},
   };
   return specs;
 }
@@ -54,6 +62,61 @@ TEST_P(Backend, ResampleEveryFitAndFormat) {
     cases.expect(back_maps, kExact);
     check_calls(*backend_, cases, memories());
   }
+}
+
+/// What the evaluator's Resample makes of a frame, as the rows of a PixelBuffer. Bytes between them are 7.
+std::vector<uint8_t> stretched(const FrameView& frame, const video::PixelBuffer& to) {
+  std::vector<uint8_t> bytes(static_cast<size_t>(to.pitch * to.height), 7);
+  const portable::FittedFrame fitted = ir::fit_frame(frame, Fit::stretch, to.width, to.height);
+  const int blue_first = to.format == bgr || to.format == bgra ? 1 : 0;
+  for (int y = 0; y < to.height; ++y) {
+    for (int x = 0; x < to.width; ++x) {
+      std::array<float, 4> values = {0, 0, 0, 255};
+      portable::resample_pixel(fitted, {{}, {1, 1, 1}, 0, blue_first}, x, y, 3, values.data());
+      std::copy_n(values.begin(), bytes_per_pixel(to.format),
+                  bytes.begin() + y * to.pitch + int64_t{x} * bytes_per_pixel(to.format));
+    }
+  }
+  return bytes;
+}
+
+TEST_P(Backend, PixelsOfEveryFormat) {
+  Random random(1);
+  const video::PixelCopier copier(GetParam().gpu ? std::optional(0) : std::nullopt);
+  for (const std::vector<FrameSpec>& specs : calls()) {
+    const Frames frames(*backend_, random, specs, GetParam().gpu ? Memory::device : Memory::host);
+    for (size_t i = 0; i < specs.size(); ++i) {
+      const FrameView& frame = frames.placed()[i];
+      const bool own_size = frame.width * frame.height < 5000 && random.one_in(2);
+      video::PixelBuffer to = {.width = own_size ? frame.width : static_cast<int>(random.integer(1, 90)),
+                               .height = own_size ? frame.height : static_cast<int>(random.integer(1, 50)),
+                               .format = static_cast<PixelFormat>(random.integer(0, 3))};
+      to.pitch = int64_t{to.width} * bytes_per_pixel(to.format) + random.integer(0, 3);
+      std::vector<uint8_t> bytes(static_cast<size_t>(to.pitch * to.height), 7);
+      to.data = bytes.data();
+      copier.copy(frame, to);
+      EXPECT_EQ(bytes, stretched(frames.on_host()[i], to)) << frame.width << "x" << frame.height;
+    }
+  }
+}
+
+TEST_P(Backend, PixelsRefuseWhatCannotBeRead) {
+  Random random(1);
+  const Frames frames(*backend_, random, {{8, 8, yuv, 0, kP010}});
+  std::array<uint8_t, 12> bytes{};
+  const auto refused = [&](std::string_view words, void (*spoil)(FrameView&, video::PixelBuffer&)) {
+    FrameView frame = frames.on_host()[0];
+    video::PixelBuffer to = {bytes.data(), 2, 2, 6};
+    spoil(frame, to);
+    return fails(ErrorKind::usage, words, [&] { video::PixelCopier().copy(frame, to); });
+  };
+  EXPECT_TRUE(refused("chroma planes", [](FrameView& frame, video::PixelBuffer&) { frame.yuv.cr = nullptr; }));
+  EXPECT_TRUE(refused("chroma pitch", [](FrameView& frame, video::PixelBuffer&) { frame.yuv.chroma_pitch = 12; }));
+  EXPECT_TRUE(refused("even addresses", [](FrameView& frame, video::PixelBuffer&) { ++frame.yuv.cb; }));
+  EXPECT_TRUE(refused("8 to 16 bits", [](FrameView& frame, video::PixelBuffer&) { frame.yuv.bits = 17; }));
+  EXPECT_TRUE(refused("no GPU", [](FrameView& frame, video::PixelBuffer&) { frame.memory = Memory::device; }));
+  EXPECT_TRUE(refused("pitch is 5", [](FrameView&, video::PixelBuffer& to) { to.pitch = 5; }));
+  EXPECT_TRUE(refused("0x2", [](FrameView&, video::PixelBuffer& to) { to.width = 0; }));
 }
 
 TEST_P(Convolution, StemFedByFrames) {

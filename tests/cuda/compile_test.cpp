@@ -4,6 +4,7 @@
 #include <set>
 
 #include "backend/cuda/compiler.h"
+#include "backend/cuda/pixel_copy.h"
 #include "base/system.h"
 #include "base/thread_pool.h"
 #include "cuda/plans.h"
@@ -58,6 +59,7 @@ class Compile : public testing::TestWithParam<int> {
 TEST_P(Compile, EveryTemplate) {
   compile(little_detector(), backend::Precision::automatic, 2);
   if (GetParam() >= 75) compile(little_detector(), backend::Precision::fp32, 1);
+  EXPECT_TRUE(Compiler(*nvrtc_, GetParam(), GetParam()).compile(kPixelCopySource).starts_with("\177ELF"));
 }
 
 TEST_P(Compile, TrainedDetector) {

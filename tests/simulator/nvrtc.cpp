@@ -57,9 +57,10 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* con
   std::string stem = foveal::environment("FOVEAL_SIMULATOR_DIR").value_or(".") + "/kernel-XXXXXX";
   if (mkdtemp(stem.data()) == nullptr) return NVRTC_ERROR_INTERNAL_ERROR;
   stem += "/kernel";
-  std::ofstream(stem + ".cpp") << program->source
-                               << "#pragma GCC visibility push(default)\n"
-                                  "extern \"C\" const auto entry = simulator::entry_of<foveal_step>(foveal_step);\n";
+  std::ofstream(stem + ".cpp")
+      << program->source
+      << "#pragma GCC visibility push(default)\n"
+         "extern \"C\" const auto entry = foveal::simulator::entry_of<foveal_step>(foveal_step);\n";
   // A misaligned vector traps, as it would on a GPU. Each library keeps its own copy of the templates' statics.
   // The C library's math.h is read in a fraction of the time that libstdc++'s takes.
   std::string command = fmt::format(
