@@ -116,8 +116,8 @@ class Relay(contextlib.AbstractContextManager):
     "refuse"   each connection is closed at once, as by a camera that is down
     "stall"    connections stay open, and nothing goes through
 
-    `drop`, if set, is asked about each RTP packet on its way to the reader; with `hides_drops`, the packets' numbers show
-    no gap. `password`, if set, is demanded of USER.
+    `drop`, if set, is asked about each RTP packet on its way to the reader; with `hides_drops`, the packets' numbers
+    show no gap. `password`, if set, is demanded of USER.
     """
 
     def __init__(self, server, mode="pass"):
