@@ -26,6 +26,14 @@ def gpu():
 
 
 @pytest.fixture
+def jpeg_engines(gpu):
+    """Other GPUs may have them too, but these must."""
+    query = ["nvidia-smi", "--id=0", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    if subprocess.run(query, capture_output=True, text=True).stdout.strip() not in ("8.0", "9.0", "10.0", "12.0"):
+        pytest.skip("the GPU may have no JPEG engine")
+
+
+@pytest.fixture
 def no_gpu():
     if has_gpu():
         pytest.skip("needs a machine without an NVIDIA GPU")

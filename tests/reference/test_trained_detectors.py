@@ -31,13 +31,22 @@ def test_fp32(foveal, shared, report, device, model):
     assert agreement.disagreements == []
 
 
-@pytest.mark.parametrize(("model", "tune"), [*((model, "on") for model in IOU_THRESHOLDS), ("yolov8n", "off")])
-def test_fp16_cuda(foveal, shared, report, gpu, model, tune):
+def check_fp16(foveal, shared, report, model, *options):
     agreement = Agreement(pixels=2, score=0.02, iou_threshold=IOU_THRESHOLDS[model], iou_margin=0.01)
-    for photo in detect(foveal, shared, model, "cuda", "--precision", "fp16", "--tune", tune):
+    for photo in detect(foveal, shared, model, "cuda", "--precision", "fp16", *options):
         agreement.add(*photo)
     report(str(agreement))
     assert agreement.share >= 0.97, "\n".join(agreement.disagreements)
     if model != "yolox_nano":
         # Boxes that were decoded in FP16 would be on steps of up to half a pixel.
         assert agreement.median_box_error < 0.05
+
+
+@pytest.mark.parametrize(("model", "tune"), [*((model, "on") for model in IOU_THRESHOLDS), ("yolov8n", "off")])
+def test_fp16_cuda(foveal, shared, report, gpu, model, tune):
+    check_fp16(foveal, shared, report, model, "--tune", tune, "--decode", "cpu")
+
+
+@pytest.mark.parametrize("model", IOU_THRESHOLDS)
+def test_fp16_from_jpeg_engines_cuda(foveal, shared, report, jpeg_engines, model):
+    check_fp16(foveal, shared, report, model, "--tune", "off", "--decode", "gpu")
