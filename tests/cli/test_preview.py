@@ -222,7 +222,7 @@ def test_page_with_64_cameras(preview, camera, tmp_path):
         (tmp_path / "page.png").write_bytes(shot)
         pixels = cv2.imdecode(np.frombuffer(shot, np.uint8), cv2.IMREAD_COLOR).astype(int)
         square = (abs(pixels - (0, 0, 255)) < 30).all(axis=2)
-        outline = (abs(pixels - (255, 167, 71)) < 10).all(axis=2)
+        outline = (abs(pixels - (255, 172, 82)) < 10).all(axis=2)
         assert square.sum() > 180 * 180
         assert outline.sum() > 4 * 180
         assert page.complaints() == []

@@ -4,28 +4,39 @@ export const whole = (number) => Math.round(number).toLocaleString("en");
 export const rate = (number) => (number < 100 ? number.toFixed(1) : whole(number));
 
 /** The hues of saved pictures. */
-const colourOf = (classId) => `hsl(${360 * ((0.58 + 0.6180339887 * classId) % 1)} 100% 64%)`;
+const colourOf = (classId) => `hsl(${360 * ((0.58 + 0.6180339887 * classId) % 1)} 100% 66%)`;
 
+const overlap = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
+
+/** `unit` is the canvas's pixels for one of the page's. The best detection comes first, and lies on top. */
 function drawBoxes(context, detections, scale, unit) {
-  const boxes = detections.toReversed().map((found) => ({ ...found, box: found.box.map((at) => at * scale) }));
-  context.lineWidth = (context.canvas.width > 400 * unit ? 2 : 1) * unit;
-  for (const { class_id, box: [x1, y1, x2, y2] } of boxes) {
+  const { canvas } = context;
+  const roomy = canvas.width * canvas.height > 40000 * unit ** 2;
+  const boxes = detections.map((found) => ({ ...found, box: found.box.map((at) => at * scale) }));
+  context.lineWidth = (roomy ? 2 : 1) * unit;
+  for (const { class_id, box: [x1, y1, x2, y2] } of [...boxes].reverse()) {
     context.strokeStyle = colourOf(class_id);
     context.strokeRect(x1, y1, x2 - x1, y2 - y1);
   }
-  if (context.canvas.width < 300 * unit) return; // captions would hide the picture
-  const height = 16 * unit;
-  context.font = `600 ${11 * unit}px system-ui, sans-serif`;
+  if (!roomy) return; // captions would hide the picture
+
+  const size = (canvas.width > 700 * unit ? 12 : 10) * unit;
+  context.font = `600 ${size}px system-ui, sans-serif`;
   context.textBaseline = "middle";
-  for (const { class_id, label, score, box: [x1, y1] } of boxes) {
+  const taken = [];
+  for (const { class_id, label, score, box: [x1, y1, , y2] } of boxes) {
     const text = `${label} ${score.toFixed(2)}`;
-    const width = context.measureText(text).width + 8 * unit;
-    const left = Math.max(0, Math.min(x1 - context.lineWidth / 2, context.canvas.width - width));
-    const top = Math.max(0, y1 - height);
+    const [width, height] = [context.measureText(text).width + 6 * unit, size + 4 * unit];
+    const x = Math.max(0, Math.min(x1 - unit, canvas.width - width));
+    const place = [Math.max(0, y1 - height), Math.min(y2, canvas.height - height)]
+      .map((y) => ({ x, y, width, height }))
+      .find((free) => !taken.some((other) => overlap(free, other)));
+    if (!place) continue;
+    taken.push(place);
     context.fillStyle = colourOf(class_id);
-    context.fillRect(left, top, width, height);
+    context.fillRect(x, place.y, width, height);
     context.fillStyle = "#000";
-    context.fillText(text, left + 4 * unit, top + height / 2 + unit / 2);
+    context.fillText(text, x + 3 * unit, place.y + height / 2 + unit / 2);
   }
 }
 
