@@ -126,7 +126,7 @@ std::optional<JpegEngines> JpegEngines::open(const gpu::Device& device, std::str
   why = status == NVJPEG_STATUS_ARCH_MISMATCH
             ? fmt::format("the {} has no JPEG engine", device.properties().name)
             : fmt::format(
-                  "nvJPEG's hardware backend does not start (status {}); in a container, add `video` to "
+                  "nvJPEG's hardware backend does not start (status {}); a container may need `video` in "
                   "NVIDIA_DRIVER_CAPABILITIES",
                   static_cast<int>(status));
   return std::nullopt;

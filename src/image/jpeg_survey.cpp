@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "image/gpu_jpeg.h"
+#include "image/jpeg_tail.h"
 #include "image/orientation.h"
 
 namespace foveal::image {
@@ -53,14 +54,15 @@ struct Header {
   int height = 0;
   Bytes components;  ///< three bytes each: a name, the sampling factors and a quantiser
   std::array<bool, 4> has_quantiser = {};
-  std::array<std::array<bool, 2>, 2> has_huffman = {};  ///< DC and AC
+  std::array<std::array<Bytes, 2>, 2> huffman;  ///< DC and AC
+  std::vector<BlockTables> unit;                ///< for each block of a minimum coded unit
   int restart_interval = 0;
   std::optional<int> orientation;
   bool adobe_says_rgb = false;
 
   size_t channels() const { return components.size() / 3; }
 
-  /// Minimum coded units, of which the scan consists.
+  /// In the scan.
   int64_t units() const {
     const int unit_width = 8 * (components[1] >> 4);
     const int unit_height = 8 * (components[1] & 15);
@@ -109,13 +111,13 @@ struct Header {
       if (symbols == 0 || body.size() < 17 + symbols) return kDamaged;
       const auto too_wide = [&](uint8_t symbol) { return ac ? (symbol & 15) > 10 : symbol > 11; };
       if (symbols > (ac ? 162 : 12) || std::ranges::any_of(body.subspan(17, symbols), too_wide)) return kUnusualCoding;
-      has_huffman[ac ? 1 : 0][body[0] & 1] = true;
+      huffman[ac ? 1 : 0][body[0] & 1] = body.subspan(1, 16 + symbols);
       body = body.subspan(17 + symbols);
     }
     return {};
   }
 
-  Obstacle read_scan(Bytes body) const {
+  Obstacle read_scan(Bytes body) {
     if (components.empty() || body.empty() || body.size() != 4 + size_t{body[0]} * 2) return kDamaged;
     if (body[0] != channels()) return "more than one scan";
     if (adobe_says_rgb && channels() == 3) return kUnusualColours;
@@ -124,8 +126,10 @@ struct Header {
       const uint8_t quantiser = components[i * 3 + 2];
       if (body[1 + i * 2] != components[i * 3] || (tables & ~0x11) != 0) return kUnusualCoding;
       if (quantiser >= has_quantiser.size() || !has_quantiser[quantiser]) return kDamaged;
-      // Frames of motion JPEG leave the standard tables out.
-      if (!has_huffman[0][tables >> 4] || !has_huffman[1][tables & 1]) return kUnusualCoding;
+      const BlockTables block = {huffman[0][tables >> 4], huffman[1][tables & 1]};
+      if (block.dc.empty() || block.ac.empty()) return kUnusualCoding;  // motion JPEG leaves the standard ones out
+      const size_t sampling = components[i * 3 + 1];
+      unit.insert(unit.end(), (sampling >> 4) * (sampling & 15), block);
     }
     constexpr std::array<uint8_t, 3> kAllCoefficients = {0, 63, 0};
     return std::ranges::equal(body.last(3), kAllCoefficients) ? "" : kUnusualCoding;
@@ -166,19 +170,24 @@ bool has_blank_sector(Bytes scan) {
 /// Bytes that have been overwritten soon form a marker that does not belong.
 Obstacle follow_scan(Bytes file, size_t& at, const Header& header) {
   const size_t start = at;
+  size_t last_interval = at;
   int64_t restarts = 0;
-  for (uint8_t marker = 0; marker != kEndOfImage;) {
+  for (;;) {
     const auto* found = static_cast<const uint8_t*>(std::memchr(file.data() + at, 0xff, file.size() - at));
     if (found == nullptr || found == &file.back()) return kTruncated;
     at = static_cast<size_t>(found - file.data()) + 2;
-    marker = found[1];
-    if (marker != 0 && marker != kEndOfImage && marker != kFirstRestart + restarts++ % 8) return kDamaged;
+    if (found[1] == 0) continue;
+    if (found[1] == kEndOfImage) break;
+    if (found[1] != kFirstRestart + restarts++ % 8) return kDamaged;
+    last_interval = at;
   }
   if (restarts != (header.restart_interval == 0 ? 0 : (header.units() - 1) / header.restart_interval)) return kDamaged;
   // A block takes two bits at the very least.
-  if (static_cast<int64_t>((at - start) * 4) < header.units() * static_cast<int64_t>(header.channels()))
-    return kTruncated;
-  return has_blank_sector(file.subspan(start, at - start)) ? "perhaps damaged" : "";
+  if (static_cast<int64_t>(at - start) * 4 < header.units() * std::ssize(header.unit)) return kTruncated;
+  const bool whole = !has_blank_sector(file.subspan(start, at - start)) &&
+                     ends_with_whole_unit(file.subspan(last_interval, at - 2 - last_interval), header.unit,
+                                          header.units() - restarts * header.restart_interval);
+  return whole ? "" : "perhaps damaged";
 }
 
 Obstacle follow(Bytes file, size_t& at, Header& header) {

@@ -69,6 +69,17 @@ TEST(JpegSurvey, NoticesDamage) {
   EXPECT_EQ(obstacle(with_restarts.substr(0, 3000) + "\xff\xd9"), "damaged");
 }
 
+TEST(JpegSurvey, NoticesMostFilesThatWereCutAndClosedAgain) {
+  const std::string file = make_jpeg({.width = 96, .height = 96});
+  int cuts = 0;
+  int passed = 0;
+  for (size_t size = 2000; size < file.size() - 2; size += 3, ++cuts) {
+    passed += obstacle(file.substr(0, size) + "\xff\xd9").empty() ? 1 : 0;
+  }
+  EXPECT_GT(cuts, 500);
+  EXPECT_LT(passed, cuts / 50) << "a cut passes only at the end of a unit, and these have about a hundred bytes";
+}
+
 TEST(JpegSurvey, PassesNoHeaderThatLibjpegRefusesOrReadsOtherwise) {
   const std::string file = make_jpeg({.width = 64, .height = 48, .orientation = 6});
   const size_t header = file.find("\xff\xda") + 14;
@@ -261,15 +272,15 @@ TEST_F(GpuJpeg, LeavesBadFilesOutOfTheirBatch) {
   files[0] = "text";
   files[2] = make_jpeg({.progressive = true});
   files[3].resize(3000);
-  // No marker gives these two away. Whether the hardware refuses them is its own affair, but the rest must not suffer.
   files[5] = files[5].substr(0, 3000) + "\xff\xd9";
+  // Only decoding all of it gives this one away. The hardware may or may not refuse it, but the rest must not suffer.
   files[6].erase(2000, 1500);
+  ASSERT_EQ(obstacle(files[6]), "");
   const auto images = decode_all(files);
   for (size_t i = 0; i < files.size(); ++i) {
-    if (i == 5 || i == 6) {
-      ASSERT_EQ(obstacle(files[i]), "");
-      fmt::print("test_image: a scan with data missing is {}\n", images[i] ? "decoded" : "refused");
-    } else if (i == 0 || i == 2 || i == 3) {
+    if (i == 6) {
+      fmt::print("test_image: a scan with its middle missing is {}\n", images[i] ? "decoded" : "refused");
+    } else if (i == 0 || i == 2 || i == 3 || i == 5) {
       EXPECT_FALSE(images[i]) << i;
     } else {
       expect_picture(images[i], files[i], i);

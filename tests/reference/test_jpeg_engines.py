@@ -34,6 +34,7 @@ def test_mixed_folder_cuda(foveal, shared, report, jpeg_engines, tmp_path):
     bad = {
         "empty.jpg": b"",
         "half.jpg": plain[: len(plain) // 2],
+        "closed.jpg": plain[: len(plain) // 2] + plain[-2:],
         "overwritten.jpg": plain[:9000] + bytes(range(255, 0, -1)) * 8 + plain[11040:],
     }
     folder = tmp_path / "photos"
