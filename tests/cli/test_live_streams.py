@@ -10,7 +10,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from cameras import HOST, PASSWORD, USER, Relay, free_port, wait_until
+from cameras import HOST, MEDIAMTX, PASSWORD, USER, Relay, RtspServer, free_port, wait_until
 from marked_videos import cell_of, counting, finds_the_marker, frames_in, has_h264_encoder, marked
 
 DETECT = "detect", "colours.onnx"
@@ -20,16 +20,25 @@ def short_and_long(name, short, long):
     return pytest.mark.parametrize(name, [short, pytest.param(long, marks=pytest.mark.slow)])
 
 
-@pytest.fixture
-def camera(foveal, rtsp_server):
-    if not has_h264_encoder():
-        pytest.skip("this FFmpeg cannot write H.264")
-    return rtsp_server.publish("door", counting("door.mp4"))
+@pytest.fixture(scope="module")
+def server(ffmpeg, tmp_path_factory):
+    """Shared, since a stream takes a second to start."""
+    if not MEDIAMTX or not has_h264_encoder():
+        pytest.skip("needs MediaMTX, and an FFmpeg that can write H.264")
+    folder = tmp_path_factory.mktemp("server")
+    with RtspServer(folder) as server:
+        server.publish("door", counting(folder / "door.mp4"))
+        yield server
 
 
 @pytest.fixture
-def relay(rtsp_server, camera):
-    with Relay(rtsp_server) as relay:
+def camera(server):
+    return server.url("door")
+
+
+@pytest.fixture
+def relay(server):
+    with Relay(server) as relay:
         yield relay
 
 
@@ -38,7 +47,7 @@ def wait_for_more(running, source, count=5):
     wait_until(lambda: len(running.of(source)) >= before + count, f"{source} gives results", 60)
 
 
-def test_a_camera_is_read_over_tcp_thinned_saved_and_previewed(start, rtsp_server, camera):
+def test_a_camera_is_read_over_tcp_thinned_saved_and_previewed(start, server, camera):
     running = start(camera, "--max-fps", "10", "--save", "out.mp4", "--preview", "0")
     wait_for_more(running, camera, 8)
     page = re.search(r"preview at (http://127\.0\.0\.1:\d+/)\n", running.stderr)[1]
@@ -52,7 +61,7 @@ def test_a_camera_is_read_over_tcp_thinned_saved_and_previewed(start, rtsp_serve
     assert len({(cell_of(result) - result["frame"]) % 64 for result in results}) == 1
     assert len(frames_in("out.mp4")) == len(results)
     assert re.search(rf"{camera}: {len(results)} frames.* dropped, \d+ thinned out", running.stderr)
-    assert "is reading from path 'door', with TCP" in rtsp_server.log.read_text()
+    assert "is reading from path 'door', with TCP" in server.log.read_text()
 
 
 @short_and_long("seconds", 3, 600)
@@ -74,7 +83,7 @@ def test_a_slow_reader_gets_fresh_frames(start, camera, seconds):
 
 
 @short_and_long("seconds", 0.7, 30)
-def test_one_bad_camera_of_four_recovers_and_harms_no_other(start, rtsp_server, camera, relay, seconds):
+def test_one_bad_camera_of_four_recovers_and_harms_no_other(start, camera, relay, seconds):
     others, bad = [f"{camera}?{i}" for i in range(3)], relay.url("door")
     relay.mode = "refuse"
     running = start(*others, bad, "--timeout", "1")
@@ -103,7 +112,7 @@ def test_one_bad_camera_of_four_recovers_and_harms_no_other(start, rtsp_server, 
     assert re.search(rf"{bad}: \d+ frames.* reconnection", running.stderr)
 
 
-def test_the_size_may_change_within_a_stream_and_across_a_restart(start, rtsp_server, camera):
+def test_the_size_may_change_within_a_stream_and_across_a_restart(start, server, rtsp_server):
     parts = [Path(marked("part.ts", *size, 8)).read_bytes() for size in [(1280, 720), (1920, 1080)]]
     Path("both.ts").write_bytes(b"".join(parts))
     running = start(rtsp_server.publish("door", "both.ts"))
@@ -141,10 +150,11 @@ def test_lost_packets_give_no_wrong_frame(start, relay):
 
 
 def test_parameter_sets_may_be_in_the_description_alone(start, relay):
-    relay.drop = lambda packet: packet[12] & 31 in (7, 8, 24)
+    relay.drop = lambda packet: packet[12] & 31 in (7, 8, 24)  # 24 bundles several units
     relay.hides_drops = True
-    wait_for_more(start(relay.url("door")), relay.url("door"))
-    assert relay.dropped > 0
+    running = start(relay.url("door"))
+    wait_for_more(running, relay.url("door"), 10)
+    assert len({(cell_of(result) - result["frame"]) % 64 for result in running.results}) == 1
 
 
 def leaks(text, password):
@@ -164,12 +174,12 @@ def test_a_password_with_punctuation_opens_the_camera(start, relay, quoted):
     assert leaks(f"{running.results}{running.stderr}{metrics}{list(Path('out').iterdir())}", relay.password) == []
 
 
-def test_no_error_repeats_a_password(foveal, rtsp_server, relay):
+def test_no_error_repeats_a_password(foveal, server, relay):
     relay.mode = "stall"
     login = f"{USER}:{PASSWORD}"
     failing = [
-        rtsp_server.url("locked", f"stranger:{PASSWORD}"),
-        rtsp_server.url("absent", login),
+        server.url("locked", f"stranger:{PASSWORD}"),
+        server.url("absent", login),
         relay.url("door", login),
         f"rtsp://{login}@{HOST}:{free_port()}/door",
         f"http://{login}@{HOST}:{free_port()}/door",
@@ -202,6 +212,7 @@ def test_reconnecting_leaks_nothing(start, relay, connections):
     usages = []
     while relay.connections < connections or len(usages) < 2:
         usages.append(fail_and_recover())
+    print(usages)
     early, late = usages[len(usages) // 4], usages[-1]
     assert (late["threads"], late["files"]) == (early["threads"], early["files"])
     assert late["memory"] < early["memory"] + 10
