@@ -34,8 +34,8 @@ class Bench:
         self.folder = folder
         self.flags = ["--tune", options.tune, *(["--batch", options.batch] if options.batch else [])]
 
-    def watch(self, sources: list[Any], seconds: float, settle: float = SETTLE_SECONDS, on: str = "cuda") -> Stretch:
-        return watch([self.options.model, *sources, *self.flags], settle, seconds, on)
+    def watch(self, sources: list[Any], seconds: float, settle: float = SETTLE_SECONDS, on: str = "") -> Stretch:
+        return watch([self.options.model, *sources, *self.flags], settle, seconds, on or self.options.device)
 
     def ffmpeg(self, *arguments: object) -> str:
         return measure.output_of("ffmpeg", "-nostdin", "-v", "error", *arguments)
@@ -102,7 +102,7 @@ class Bench:
         with self.rtsp_server() as server:
             url = server.publish("camera", self.options.video)
             seen = self.watch([url], self.options.seconds)
-            flags = url, "--pixels", "--device", "cuda", *self.flags
+            flags = url, "--pixels", "--device", self.options.device, *self.flags
             pixels = logged("pixels", measure.foveal(self.options.model, self.options.seconds, *flags))
         return [
             Figure("one stream, frames/s", seen.per_second),
@@ -147,7 +147,8 @@ class Bench:
 
 
 ROWS: dict[str, Callable[[Bench], list[Figure]]] = {
-    row.__name__: row for row in (Bench.usual, Bench.file, Bench.files, Bench.jpegs, Bench.camera, Bench.cameras, Bench.cpu)
+    row.__name__: row
+    for row in (Bench.usual, Bench.file, Bench.files, Bench.jpegs, Bench.camera, Bench.cameras, Bench.cpu)
 }
 
 
@@ -156,6 +157,7 @@ def main() -> None:
     parser.add_argument("rows", nargs="*", metavar="ROW", help="all that this machine can run, unless given")
     parser.add_argument("--model", type=Path, default=DATA / "models/yolov8n.onnx", help="a detector")
     parser.add_argument("--video", type=Path, default=DATA / "video/street_1080p.mp4", help="at 30 frames/s")
+    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="the targets are for cuda")
     parser.add_argument("--seconds", type=float, default=5, help="of each measurement but `cameras`")
     parser.add_argument("--live-seconds", type=float, default=60, help="of `cameras`")
     parser.add_argument("--connect-seconds", type=float, default=8, help="that `cameras` get to connect")

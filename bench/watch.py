@@ -46,7 +46,9 @@ class Stretch:
         return frames
 
 
-def gpu_megabytes() -> float:
+def gpu_megabytes(device: str) -> float:
+    if device == "cpu":
+        return 0
     used = output_of("nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits")
     return float(used) * 2**20 / 1e6
 
@@ -58,7 +60,7 @@ def cpu_seconds(process: int) -> float:
 
 def watch(arguments: Sequence[object], settle: float, seconds: float, device: str) -> Stretch:
     """Measures from `settle` seconds after the first result. The sources must last until the end."""
-    unused = gpu_megabytes() if device == "cuda" else 0
+    unused = gpu_megabytes(device)
     command = [str(part) for part in (FOVEAL, "detect", *arguments, "--json", "--device", device)]
     chunks: list[bytes] = []
     with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log) as process:
@@ -73,10 +75,10 @@ def watch(arguments: Sequence[object], settle: float, seconds: float, device: st
             time.sleep(settle)
             first, started, cpu = len(chunks), time.monotonic(), cpu_seconds(process.pid)
             time.sleep(seconds / 3)
-            memory = [gpu_megabytes() - unused] if device == "cuda" else []
+            memory = [gpu_megabytes(device) - unused]
             time.sleep(max(started + seconds - time.monotonic(), 0))
             last, seconds, cpu = len(chunks), time.monotonic() - started, cpu_seconds(process.pid) - cpu
-            memory += [gpu_megabytes() - unused] if device == "cuda" else []
+            memory += [gpu_megabytes(device) - unused]
             lasted = reader.is_alive()
         finally:
             process.send_signal(signal.SIGINT)

@@ -102,7 +102,8 @@ std::vector<CLI::Option*> add_detector_flags(CLI::App& app, Arguments& arguments
   vision::DetectorOptions& detector = arguments.detector;
   const auto take_family = [&](const std::string& name) { detector.family = vision::family_named(name); };
   std::vector options = {
-      add_number(app, "--conf", arguments.pipeline.settings.confidence, 0.0F, 1.0F, "Keep scores above this (default: 0.25)"),
+      add_number(app, "--conf", arguments.pipeline.settings.confidence, 0.0F, 1.0F,
+                 "Keep scores above this (default: 0.25)"),
       add_number(app, "--iou", arguments.pipeline.settings.iou, 0.0F, 1.0F,
                  "Drop a box that overlaps a better one by more (default: the family's)"),
       add_number(app, "--max-det", detector.max_detections, 1, 30000, "Detections per image (default: 300)"),

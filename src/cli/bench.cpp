@@ -38,7 +38,8 @@ std::string for_people(const tools::BenchReport& report, const tools::VideoFigur
   row("load", report.load_ms, fmt::format("ms, {:.1f} of them to open the device", report.device_open_ms));
   row("first result", report.first_ms, "ms");
   row("throughput", report.per_second, fmt::format("frames per second, with {} dropped", video.dropped));
-  row("CPU time", report.cpu_ms, fmt::format("ms per frame, {:.1f}% of a core", report.cpu_ms * report.per_second / 10));
+  row("CPU time", report.cpu_ms,
+      fmt::format("ms per frame, {:.1f}% of a core", report.cpu_ms * report.per_second / 10));
   row("median", report.p50_ms, fmt::format("ms from packet to result, of {} frames", report.iterations));
   row("p99", report.p99_ms, "ms");
   for (const std::string& decoder : video.decoders) text += "\n  decoder: " + decoder;

@@ -45,12 +45,13 @@ void Saver::save(const vision::Result& result) {
   std::unique_ptr<Film>& film = films_[result.source];
   if (!film) film = std::make_unique<Film>();
   film->thread.add([this, place, result, &film = *film] {
-    film.failed = film.failed || !attempt([&] {
-      if (!film.writer) {
-        film.writer.emplace(paths_[place], pipeline_.status()[static_cast<size_t>(result.source)].nominal_fps);
-      }
-      film.writer->write(annotated(result).view(), result.moment->time);
-    });
+    film.failed =
+        film.failed || !attempt([&] {
+          if (!film.writer) {
+            film.writer.emplace(paths_[place], pipeline_.status()[static_cast<size_t>(result.source)].nominal_fps);
+          }
+          film.writer->write(annotated(result).view(), result.moment->time);
+        });
   });
 }
 

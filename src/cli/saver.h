@@ -12,7 +12,8 @@ namespace foveal::cli {
 class Saver {
  public:
   /// `paths` follow `sources.all()`. Makes their folder, or throws a source error.
-  Saver(const Sources& sources, std::vector<std::filesystem::path> paths, const vision::Pipeline& pipeline, int threads);
+  Saver(const Sources& sources, std::vector<std::filesystem::path> paths, const vision::Pipeline& pipeline,
+        int threads);
   Saver(const Saver&) = delete;
   Saver& operator=(const Saver&) = delete;
   ~Saver();

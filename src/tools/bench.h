@@ -13,7 +13,7 @@ namespace foveal::tools {
 struct BenchOptions {
   int64_t iterations = 0;  ///< calls in each timed loop; 0 leaves it to `seconds`
   double seconds = 2;
-  bool steps = false;  ///< whether to time each step too
+  bool steps = false;   ///< whether to time each step too
   bool pixels = false;  ///< whether to take the pixels of each frame of a video too
 };
 

@@ -97,9 +97,11 @@ SourceId Pipeline::add(Source source) {
   running.feed = std::move(feed);
   if (exchange.stopped()) return id;
   try {
-    running.thread = std::jthread([&state, &running, id](const std::stop_token& stop) { state.run(running, id, stop); });
+    running.thread =
+        std::jthread([&state, &running, id](const std::stop_token& stop) { state.run(running, id, stop); });
   } catch (const std::system_error& error) {
-    exchange.tell(id, Failure{id, std::nullopt, fmt::format("{}: no thread to read it: {}", status.name, error.what())});
+    exchange.tell(id,
+                  Failure{id, std::nullopt, fmt::format("{}: no thread to read it: {}", status.name, error.what())});
     exchange.tell(id, Ended{id});
   }
   return id;

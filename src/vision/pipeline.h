@@ -36,9 +36,9 @@ struct PipelineOptions {
   DetectSettings settings;
   /// `automatic` gives JPEGs to the GPU only at reduced precision, since its pixels are not exactly libjpeg's.
   Decode decode = Decode::automatic;
-  double max_fps = 0;  ///< thins each video to this rate; 0 takes every frame
-  int threads = 0;     ///< for decoding on the CPU; 0 takes the usable cores
-  video::ReaderOptions video;  ///< the pipeline sets its `gpu`, `decode`, `threads` and `notice`
+  double max_fps = 0;                  ///< thins each video to this rate; 0 takes every frame
+  int threads = 0;                     ///< for decoding on the CPU; 0 takes the usable cores
+  video::ReaderOptions video;          ///< the pipeline sets its `gpu`, `decode`, `threads` and `notice`
   std::filesystem::path cache_folder;  ///< for the kernel that takes pixels off a GPU; empty is the user's own
 };
 
@@ -111,13 +111,13 @@ struct SourceStatus {
   std::optional<int64_t> total;  ///< images or frames, where that is known
   int64_t results = 0;           ///< handed out by `next`
   int64_t failures = 0;
-  int64_t dropped = 0;  ///< live frames that gave way to newer ones
-  int64_t thinned = 0;  ///< frames that `max_fps` left out
+  int64_t dropped = 0;   ///< live frames that gave way to newer ones
+  int64_t thinned = 0;   ///< frames that `max_fps` left out
   int64_t withheld = 0;  ///< damaged live frames, which were skipped until a keyframe
   int64_t reconnections = 0;
 
-  double fps = 0;      ///< results per second, over the last two seconds or so
-  double seconds = 0;  ///< from the first result to the latest
+  double fps = 0;         ///< results per second, over the last two seconds or so
+  double seconds = 0;     ///< from the first result to the latest
   double latency_ms = 0;  ///< of recent results
   double latency_p50_ms = 0;
   double latency_p99_ms = 0;  ///< these two since the start
@@ -130,7 +130,8 @@ struct CallTotals {
 };
 
 /// Loads a detector with a batch that suits its device and these sources, unless `options` or the file fix one.
-Detector load_detector_for(std::span<const Source> sources, const std::filesystem::path& model, DetectorOptions options);
+Detector load_detector_for(std::span<const Source> sources, const std::filesystem::path& model,
+                           DetectorOptions options);
 
 /// Sources in, results out. Threads of its own decode the sources and run their frames through a detector in batches.
 /// A file loses no frame: it is read only as fast as its results are taken. A live source never falls behind: what has

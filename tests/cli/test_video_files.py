@@ -46,7 +46,9 @@ def test_sources_of_any_size_share_batches_and_lose_nothing(foveal, picture, bat
     lengths = {counting("a.mp4", 64): 64, counting("b.mkv", 37, scale=3): 37, counting("영상 c.ts", 1, scale=2): 1}
     Path("cut.mp4").write_bytes(Path("a.mp4").read_bytes()[:500])
     photos = [picture(f"{i}.png", (i, 0, (255, 0, 0))) for i in range(3)]
-    results = foveal.json(*DETECT, photos[0], *lengths, "cut.mp4", "absent.mp4", *photos[1:], "--batch", batch, status=1)
+    results = foveal.json(
+        *DETECT, photos[0], *lengths, "cut.mp4", "absent.mp4", *photos[1:], "--batch", batch, status=1
+    )
     for name, length in lengths.items():
         own = [result for result in results if result["source"] == name]
         assert [(result["frame"], cell_of(result)) for result in own] == [(i, i) for i in range(length)]

@@ -7,7 +7,8 @@
 
 namespace foveal::vision::pipeline {
 
-/// A thread that runs batch after batch through the detector. While one lane's batch is on a GPU, the other's is queued.
+/// A thread that runs batch after batch through the detector. While one lane's batch is on a GPU, the other's is
+/// queued.
 class Lane {
  public:
   /// Names a result's image or frame, for the message of its failure.
