@@ -92,7 +92,8 @@ def test_parameter_sets_in_the_description_alone(probe, clip, rtsp_server):
 
 
 def test_udp_on_request(probe, clip, rtsp_server):
-    assert len(probe(rtsp_server.publish("door", clip("camera.mp4")), udp=1, frames=2).frames()) == 2
+    run = probe(rtsp_server.publish("door", clip("camera.mp4")), udp=1, frames=2)
+    assert len(run.frames()) == 2 and run.status()["frame_rate"] == 25
     assert "with UDP" in rtsp_server.log.read_text()
     wait_until(lambda: "torn down" in rtsp_server.log.read_text(), "the server is told that the session is over")
 

@@ -31,6 +31,11 @@ Owned<T> own(T* made) {
   return Owned<T>(made);
 }
 
+/// 0 for no frame rate, and for the timestamps' unit, which FFmpeg gives where it knows no better.
+inline double plausible_rate(AVRational rate) {
+  return rate.num > 0 && rate.den > 0 && av_q2d(rate) < 1000 ? av_q2d(rate) : 0;
+}
+
 class Dictionary {
  public:
   Dictionary() = default;

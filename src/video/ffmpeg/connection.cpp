@@ -1,5 +1,6 @@
 #include "video/ffmpeg/connection.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "video/backlog.h"
@@ -42,6 +43,7 @@ class OpenSource final : public Connection {
     decoded.frame.arrived = arrived_;
     decoded.skipped = std::exchange(skipped_, 0);
     if (facts_.why_software != decoder_->why_software()) facts_.why_software = decoder_->why_software();
+    if (facts_.frame_rate == 0) facts_.frame_rate = decoder_->frame_rate();
     return decoded;
   }
 
@@ -62,7 +64,7 @@ class OpenSource final : public Connection {
 
     ++packets_;
     last_is_partial_ = (packet_->flags & AV_PKT_FLAG_CORRUPT) != 0;
-    if (packet_->pts != AV_NOPTS_VALUE) last_stamp_ = packet_->pts;
+    last_stamp_ = std::max({last_stamp_, packet_->pts, packet_->dts});  // a missing one is the least of all numbers
     if (facts_.live && should_skip(asked)) {
       ++skipped_;
       return decoder_->note_loss();

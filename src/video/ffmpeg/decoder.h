@@ -20,6 +20,8 @@ class StreamDecoder {
   /// Frames are damaged from here until the next keyframe.
   void note_loss();
 
+  /// As the bitstream declares it, or 0.
+  double frame_rate() const { return plausible_rate(codec_->framerate); }
   /// Empty unless NVDEC was wanted and is not used.
   const std::string& why_software() const { return why_software_; }
 

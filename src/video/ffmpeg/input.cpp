@@ -2,6 +2,7 @@
 
 #include <libavdevice/version.h>
 
+#include <algorithm>
 #include <cstring>
 #include <future>
 #include <span>
@@ -19,6 +20,8 @@ using Kind = Address::Kind;
 constexpr auto kCloseTimeout = 200ms;
 /// FFmpeg looks at the deadline every 100 ms.
 constexpr auto kPatience = 150ms;
+/// HLS sends nothing between its segments.
+constexpr auto kLongestSegment = 25s;
 /// FFmpeg's blocking read of a camera cannot be interrupted, so it is polled.
 constexpr auto kCameraPoll = 3ms;
 
@@ -139,6 +142,7 @@ void Input::choose_stream() {
   // Probing decodes frames on the CPU and holds back a live source's. These two have said what they send.
   if (!live_) {
     const bool is_playlist = std::string_view(format_->iformat->name) == "hls";
+    if (is_playlist) read_timeout_ = std::max<Clock::duration>(read_timeout_, kLongestSegment);
     const bool is_endless = address_.kind == Kind::http && (is_playlist || avio_size(format_->pb) <= 0);
     if (is_endless) {
       format_->max_analyze_duration = AV_TIME_BASE;
@@ -161,11 +165,8 @@ void Input::choose_stream() {
 
 double Input::frame_rate() const {
   if (live_ && !has_timestamps()) return 0;
-  for (const AVRational rate : {stream_->avg_frame_rate, stream_->r_frame_rate}) {
-    // Where FFmpeg knows no better it gives the timestamps' unit.
-    if (rate.num > 0 && rate.den > 0 && av_q2d(rate) < 1000) return av_q2d(rate);
-  }
-  return 0;
+  const double average = plausible_rate(stream_->avg_frame_rate);
+  return average > 0 ? average : plausible_rate(stream_->r_frame_rate);
 }
 
 bool Input::read(AVPacket& packet) {

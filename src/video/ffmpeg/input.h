@@ -37,7 +37,7 @@ class Input {
   const Address address_;
   const bool rtsp_over_udp_;
   const Clock::duration open_timeout_;
-  const Clock::duration read_timeout_;
+  Clock::duration read_timeout_;
   const Interruption interrupted_;
   Log log_;
   AVFormatContext* format_ = nullptr;

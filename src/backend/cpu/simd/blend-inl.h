@@ -36,12 +36,15 @@ inline void convert_yuv(const portable::FittedFrame& frame, const YuvRow& given)
 /// The bytes of channel `c`, from pixel `x` on.
 HWY_INLINE Ints blended(const Blend& job, int64_t x, size_t c) {
   const auto read = [&](const int32_t* values) HWY_ATTR { return hn::LoadU(kInts, values + x); };
+  const auto byte = [&](size_t row, size_t column) HWY_ATTR {
+    return hn::And(hn::ShiftRightSame(read(job.corners[row][column]), 8 * job.offsets[c]), ints(255));
+  };
+  // At the frame's own size, and at a third of it, the four neighbours are one.
+  if (job.corners[0][0] == job.corners[1][1]) return byte(0, 0);
   Ints sum = ints(2);
+  FOVEAL_UNROLL
   for (size_t row = 0; row < 2; ++row) {
-    const auto term = [&](size_t column) HWY_ATTR {
-      const Ints byte = hn::And(hn::ShiftRightSame(read(job.corners[row][column]), 8 * job.offsets[c]), ints(255));
-      return byte * read(job.column_weights[column]);
-    };
+    const auto term = [&](size_t column) HWY_ATTR { return byte(row, column) * read(job.column_weights[column]); };
     sum = sum + hn::ShiftRight<16>(hn::ShiftRight<4>(term(0) + term(1)) * ints(job.row_weights[row]));
   }
   return hn::ShiftRight<2>(sum);
