@@ -116,13 +116,13 @@ class Bench:
         with self.rtsp_server() as server:
             urls = [server.publish(f"camera{i}", self.options.video) for i in range(count)]
             seen = self.watch(urls, self.options.live_seconds, settle=self.options.connect_seconds)
-        frames = seen.by_source().values()
+        frames = seen.by_source()
         slowest = min(map(len, frames)) / seen.seconds if len(frames) == count else 0
         early, late = (megabytes / count for megabytes in seen.gpu_megabytes)
         name = f"{count} streams"
         return [
             Figure(f"{name}, frames/s of the slowest", slowest, at_least=29),
-            Figure(f"{name}, dropped", sum(own[-1] - own[0] + 1 - len(own) for own in frames), at_most=0),
+            Figure(f"{name}, dropped", seen.dropped(frame_rate=30), at_most=0),
             Figure(f"{name}, cores", seen.cores, at_most=2),
             Figure(f"{name}, p99 ms from packet to result", seen.p99_ms, at_most=50),
             Figure(f"{name}, GPU MB per stream, with the model's share", late, at_most=100),

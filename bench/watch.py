@@ -1,5 +1,6 @@
 """Watches `foveal detect` from outside, once its start no longer matters."""
 
+import itertools
 import json
 import os
 import signal
@@ -39,11 +40,20 @@ class Stretch:
         latencies = sorted(float(result["latency_ms"]) for result in self.results)
         return latencies[len(latencies) * 99 // 100]
 
-    def by_source(self) -> dict[str, list[int]]:
-        frames: dict[str, list[int]] = {}
+    def by_source(self) -> list[list[Report]]:
+        sources: dict[str, list[Report]] = {}
         for result in self.results:
-            frames.setdefault(result["source"], []).append(result["frame"])
-        return frames
+            sources.setdefault(result["source"], []).append(result)
+        return list(sources.values())
+
+    def dropped(self, frame_rate: float) -> int:
+        """Frames that were never decoded have no number, and show as a jump in time."""
+        steps = [step for results in self.by_source() for step in itertools.pairwise(results)]
+        jumps = [round((b["time"] - a["time"]) * frame_rate) for a, b in steps]
+        return sum(
+            int(max(b["frame"] - a["frame"], jump if jump > 3 else 0)) - 1
+            for (a, b), jump in zip(steps, jumps, strict=True)
+        )
 
 
 def gpu_megabytes(device: str) -> float:

@@ -77,7 +77,10 @@ Interrupts::Interrupts(std::function<void()> wind_up) {
 }
 
 Interrupts::~Interrupts() {
-  for (size_t i = 0; i < kSignals.size(); ++i) ::sigaction(kSignals[i], &earlier_actions[i], nullptr);
+  // After an interrupt the program is on its way out, and the signal's echo must not change how.
+  for (size_t i = 0; i < kSignals.size() && first_signal == 0; ++i) {
+    ::sigaction(kSignals[i], &earlier_actions[i], nullptr);
+  }
   ::eventfd_write(bell, 1);
   watcher_.join();
   ::close(bell.exchange(-1));
@@ -85,6 +88,13 @@ Interrupts::~Interrupts() {
 
 std::optional<int> Interrupts::exit_status() const {
   return first_signal != 0 ? std::optional(128 + first_signal) : std::nullopt;
+}
+
+void exit_after(std::chrono::milliseconds delay, int status) {
+  std::thread([=] {
+    std::this_thread::sleep_for(delay);
+    ::_exit(status);
+  }).detach();
 }
 
 void write_output(std::string_view lines) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <optional>
 #include <string_view>
@@ -24,6 +25,9 @@ class Interrupts {
  private:
   std::thread watcher_;
 };
+
+/// Ends the process with `status` after `delay`, whatever its threads are doing, unless it has ended by then.
+void exit_after(std::chrono::milliseconds delay, int status);
 
 /// Writes to stdout, or throws a source error. After an interrupt, a reader that takes nothing is soon given up on.
 void write_output(std::string_view lines);

@@ -80,10 +80,14 @@ int detect(const Arguments& arguments, Console& console) {
   drain(pipeline, outputs);
   outputs.finish();
 
-  // An interrupt is how a live source ends, but it leaves a file undone.
-  const auto interrupted = interrupts.exit_status();
-  if (interrupted && std::ranges::any_of(pipeline.status(), is_cut_short)) return *interrupted;
-  return outputs.printer.has_failed() ? kFailed : kDone;
+  int status = outputs.printer.has_failed() ? kFailed : kDone;
+  if (const auto interrupted = interrupts.exit_status()) {
+    // An interrupt is how a live source ends, but it leaves a file undone.
+    if (std::ranges::any_of(pipeline.status(), is_cut_short)) status = *interrupted;
+    // All is written. Cameras get time to hang up, but a large network's call on a CPU can take seconds.
+    exit_after(std::chrono::milliseconds(600), status);
+  }
+  return status;
 }
 
 }  // namespace foveal::cli

@@ -48,7 +48,9 @@ void Printer::print(const vision::Result& result) {
   }
   lines_ += '\n';
   has_live_lines_ = has_live_lines_ || (result.moment && result.moment->live);
-  if (lines_.size() >= (has_live_lines_ ? kLiveBytes : kFileBytes)) flush();
+  // Behind a slow --save there is always another result ready, and so no pause in which to write.
+  const bool is_overdue = std::chrono::steady_clock::now() >= next_progress_;
+  if (is_overdue || lines_.size() >= (has_live_lines_ ? kLiveBytes : kFileBytes)) flush();
 }
 
 void Printer::add_for_people(const std::string& source, const vision::Result& result) {

@@ -75,7 +75,7 @@ double warm_up(vision::Pipeline& pipeline, Consumer& consumer, const Stopwatch& 
 
 int64_t dropped_by(const vision::Pipeline& pipeline) {
   int64_t dropped = 0;
-  for (const vision::SourceStatus& source : pipeline.status()) dropped += source.dropped;
+  for (const vision::SourceStatus& source : pipeline.status()) dropped += source.dropped + source.withheld;
   return dropped;
 }
 

@@ -57,7 +57,7 @@ class Picture {
 
 /// Where a frame stands in its video.
 struct Moment {
-  int64_t frame = 0;  ///< counts every decoded frame from 0, also those that were dropped or thinned out
+  int64_t frame = 0;  ///< counts every usable frame from 0, also those that were dropped or thinned out
   double time = 0;    ///< seconds from the first frame
   bool live = false;
   bool damaged = false;  ///< data was lost since the last keyframe, so parts of the picture may be wrong
@@ -113,7 +113,7 @@ struct SourceStatus {
   int64_t failures = 0;
   int64_t dropped = 0;   ///< live frames that gave way to newer ones
   int64_t thinned = 0;   ///< frames that `max_fps` left out
-  int64_t withheld = 0;  ///< damaged live frames, which were skipped until a keyframe
+  int64_t withheld = 0;  ///< live frames skipped up to a keyframe: after damage, or by a decoder that fell behind
   int64_t reconnections = 0;
 
   double fps = 0;         ///< results per second, over the last two seconds or so

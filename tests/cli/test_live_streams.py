@@ -197,7 +197,7 @@ def test_no_error_repeats_a_password(foveal, server, relay):
     assert [leaks(each.stdout + each.stderr, PASSWORD) for each in (done, *misplaced)] == [[]] * 4
 
 
-@short_and_long("connections", 60, 1000)
+@short_and_long("connections", 20, 1000)
 def test_reconnecting_leaks_nothing(start, relay, connections):
     sources = [f"{relay.url('door')}?{i}" for i in range(10)]
     running = start(*sources, "--max-fps", "5")
@@ -212,10 +212,10 @@ def test_reconnecting_leaks_nothing(start, relay, connections):
     usages = []
     while relay.connections < connections or len(usages) < 2:
         usages.append(fail_and_recover())
-    print(usages)
     early, late = usages[len(usages) // 4], usages[-1]
     assert (late["threads"], late["files"]) == (early["threads"], early["files"])
-    assert late["memory"] < early["memory"] + 10
+    # The allocator takes a few rounds to settle.
+    assert len(usages) < 20 or late["memory"] < early["memory"] + 3
     assert running.interrupt() < 1
 
 

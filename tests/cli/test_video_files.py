@@ -161,6 +161,28 @@ def test_an_interrupt_leaves_complete_files(start, ffmpeg, sent):
     assert len(frames_in("out/long.mp4")) == len(running.results) < 64000
 
 
+@pytest.mark.slow
+def test_an_interrupt_does_not_wait_for_a_long_call(start, ffmpeg):
+    model = onnx.load("colours.onnx")
+    # A wide convolution on a large picture, which takes seconds.
+    helper, graph = onnx.helper, model.graph
+    constants = {"size": np.array([1, 1, 16, 16], np.float32), "wide": np.ones((64, 3, 21, 21), np.float32) / 1e4}
+    graph.initializer.extend(onnx.numpy_helper.from_array(value, name) for name, value in constants.items())
+    graph.node[-1].output[0] = "placed"
+    graph.node.extend(
+        [
+            helper.make_node("Resize", ["images", "", "size"], ["large"]),
+            helper.make_node("Conv", ["large", "wide"], ["slow"]),
+            helper.make_node("ReduceMin", ["slow"], ["least"], keepdims=0),
+            helper.make_node("Add", ["placed", "least"], ["output0"]),
+        ]
+    )
+    onnx.save(model, "colours.onnx")
+    running = start(long_video(ffmpeg, "long.mp4"))
+    wait_until(lambda: running.results, "a result comes", 300)
+    assert running.interrupt(status=130) < 1
+
+
 def test_a_reader_that_leaves_ends_it_quietly(start, ffmpeg):
     running = start(long_video(ffmpeg, "long.mp4"), "--save", "out.mp4", reading=False)
     running.process.stdout.readline()
