@@ -1,20 +1,25 @@
-// FFmpeg will not load a driver that lacks any of these, though decoding calls none of them.
+// FFmpeg, up to version 8, looks these up and needs most to be there, though decoding calls none of them.
 constexpr int kNotSupported = 801;
 
 #define X(function) \
   extern "C" __attribute__((weak)) int function() { return kNotSupported; }
 
 // clang-format off
-X(cuDeviceComputeCapability) X(cuCtxCreate_v2) X(cuCtxSetLimit) X(cuCtxDestroy_v2) X(cuMemAllocPitch_v2)
-X(cuMemAllocManaged) X(cuMemsetD8Async) X(cuMemcpy) X(cuMemcpy2D_v2) X(cuMemcpyHtoD_v2) X(cuMemcpyDtoH_v2)
-X(cuMemcpyDtoD_v2) X(cuCtxGetDevice) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxSetFlags)
-X(cuDevicePrimaryCtxGetState) X(cuDevicePrimaryCtxReset) X(cuStreamQuery) X(cuStreamAddCallback) X(cuLinkCreate)
-X(cuLinkAddData) X(cuLinkComplete) X(cuLinkDestroy) X(cuModuleGetGlobal) X(cuTexObjectCreate) X(cuTexObjectDestroy)
-X(cuGLGetDevices_v2) X(cuGraphicsGLRegisterImage) X(cuGraphicsUnregisterResource) X(cuGraphicsMapResources)
-X(cuGraphicsUnmapResources) X(cuGraphicsSubResourceGetMappedArray) X(cuGraphicsResourceGetMappedPointer_v2)
-X(cuArray3DCreate_v2) X(cuArrayDestroy) X(cuvidGetDecodeStatus) X(cuvidReconfigureDecoder) X(cuvidCtxLockCreate)
-X(cuvidCtxLockDestroy) X(cuvidCtxLock) X(cuvidCtxUnlock) X(cuvidCreateVideoSource) X(cuvidCreateVideoSourceW)
-X(cuvidDestroyVideoSource) X(cuvidSetVideoSourceState) X(cuvidGetVideoSourceState) X(cuvidGetSourceVideoFormat)
-X(cuvidGetSourceAudioFormat) X(cuvidCreateVideoParser) X(cuvidParseVideoData) X(cuvidDestroyVideoParser)
-X(cuCtxGetCurrent) X(cuDeviceGetUuid)
+X(cuArray3DCreate_v2) X(cuArrayCreate_v2) X(cuArrayDestroy) X(cuCtxCreate_v2) X(cuCtxDestroy_v2) X(cuCtxGetCurrent)
+X(cuCtxGetDevice) X(cuCtxSetLimit) X(cuDestroyExternalMemory) X(cuDestroyExternalSemaphore) X(cuDeviceComputeCapability)
+X(cuDeviceGetByPCIBusId) X(cuDeviceGetLuid) X(cuDeviceGetPCIBusId) X(cuDeviceGetUuid) X(cuDeviceGetUuid_v2)
+X(cuDevicePrimaryCtxGetState) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxReset) X(cuDevicePrimaryCtxSetFlags)
+X(cuEGLStreamConsumerDisconnect) X(cuEGLStreamProducerConnect) X(cuEGLStreamProducerDisconnect)
+X(cuEGLStreamProducerPresentFrame) X(cuEGLStreamProducerReturnFrame) X(cuExternalMemoryGetMappedBuffer)
+X(cuExternalMemoryGetMappedMipmappedArray) X(cuGLGetDevices_v2) X(cuGraphicsGLRegisterImage) X(cuGraphicsMapResources)
+X(cuGraphicsResourceGetMappedPointer_v2) X(cuGraphicsSubResourceGetMappedArray) X(cuGraphicsUnmapResources)
+X(cuGraphicsUnregisterResource) X(cuImportExternalMemory) X(cuImportExternalSemaphore) X(cuLinkAddData)
+X(cuLinkComplete) X(cuLinkCreate) X(cuLinkDestroy) X(cuMemAllocManaged) X(cuMemAllocPitch_v2) X(cuMemcpy)
+X(cuMemcpy2D_v2) X(cuMemcpyDtoD_v2) X(cuMemcpyDtoH_v2) X(cuMemcpyHtoD_v2) X(cuMemsetD8Async) X(cuMipmappedArrayDestroy)
+X(cuMipmappedArrayGetLevel) X(cuModuleGetGlobal) X(cuSignalExternalSemaphoresAsync) X(cuStreamAddCallback)
+X(cuStreamQuery) X(cuTexObjectCreate) X(cuTexObjectDestroy) X(cuWaitExternalSemaphoresAsync) X(cuvidCreateVideoParser)
+X(cuvidCreateVideoSource) X(cuvidCreateVideoSourceW) X(cuvidCtxLock) X(cuvidCtxLockCreate) X(cuvidCtxLockDestroy)
+X(cuvidCtxUnlock) X(cuvidDestroyVideoParser) X(cuvidDestroyVideoSource) X(cuvidGetDecodeStatus)
+X(cuvidGetSourceAudioFormat) X(cuvidGetSourceVideoFormat) X(cuvidGetVideoSourceState) X(cuvidParseVideoData)
+X(cuvidReconfigureDecoder) X(cuvidSetVideoSourceState)
     // clang-format on
