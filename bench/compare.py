@@ -75,7 +75,9 @@ def gpu_figures(model: Path, options: argparse.Namespace) -> tuple[str, list[Fig
         Figure("FP32 on the GPU, ms", single["gpu_p50_ms"]),
         Figure("FP32 / FP16", single["gpu_p50_ms"] / half["gpu_p50_ms"], at_least=1),
         Figure("first load, s", cold["load_ms"] / 1000, at_most=15),
-        Figure("cached load beyond the CUDA context, s", (half["load_ms"] - half["device_open_ms"]) / 1000, at_most=0.3),
+        Figure(
+            "cached load beyond the CUDA context, s", (half["load_ms"] - half["device_open_ms"]) / 1000, at_most=0.3
+        ),
         Figure("latency, ms", half["p50_ms"]),
         Figure("latency with --wait spin, ms", spin["p50_ms"]),
         Figure("latency / spinning", half["p50_ms"] / spin["p50_ms"], at_most=1.1),

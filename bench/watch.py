@@ -20,12 +20,9 @@ from measure import FOVEAL, Report, output_of
 class Stretch:
     results: list[Report]
     seconds: float
+    per_second: float  # from one arrival to another, so that a slow rate has no rounding
     cpu_seconds: float
     gpu_megabytes: list[float]  # beyond what was in use before, at a third of the way and at the end
-
-    @property
-    def per_second(self) -> float:
-        return len(self.results) / self.seconds
 
     @property
     def cpu_ms(self) -> float:
@@ -73,11 +70,17 @@ def watch(arguments: Sequence[object], settle: float, seconds: float, device: st
     unused = gpu_megabytes(device)
     command = [str(part) for part in (FOVEAL, "detect", *arguments, "--json", "--device", device)]
     chunks: list[bytes] = []
+    arrivals: list[float] = []
+
+    def read(pipe: int) -> None:
+        """Parsing waits until afterwards, so that this reader is never the slow one."""
+        while chunk := os.read(pipe, 1 << 20):
+            arrivals.append(time.monotonic())
+            chunks.append(chunk)
+
     with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log) as process:
         assert process.stdout
-        pipe = process.stdout.fileno()
-        # Parsing waits until afterwards, so that this reader is never the slow one.
-        reader = threading.Thread(target=lambda: chunks.extend(iter(lambda: os.read(pipe, 1 << 20), b"")))
+        reader = threading.Thread(target=read, args=[process.stdout.fileno()])
         reader.start()
         try:
             while not chunks and reader.is_alive():
@@ -101,4 +104,4 @@ def watch(arguments: Sequence[object], settle: float, seconds: float, device: st
     results = [json.loads(line) for line in b"".join(chunks[:last]).split(b"\n")[skipped:-1]]
     if not lasted or not results or any("error" in result for result in results):
         sys.exit("foveal detect failed, or ended before the measurement did")
-    return Stretch(results, seconds, cpu, memory)
+    return Stretch(results, seconds, len(results) / (arrivals[last - 1] - arrivals[first - 1]), cpu, memory)
