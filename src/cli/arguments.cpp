@@ -59,6 +59,13 @@ void take_shape(const std::string& text, importer::Shapes& shapes) {
   if (!shapes.emplace(name, shape).second) fail(ErrorKind::usage, "--shape gives '{}' twice", name);
 }
 
+std::string not_empty(const std::string& text) { return text.empty() ? "the path is empty" : ""; }
+
+std::string trimmed(const std::string& text) {
+  const size_t first = text.find_first_not_of(' ');
+  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(' ') + 1 - first);
+}
+
 void add_shared_flags(CLI::App& app, Arguments& arguments) {
   const auto take = [&](const std::string& folder) {
     arguments.detector.load.settings.cache_folder = path_from_utf8(folder);
@@ -110,8 +117,11 @@ std::vector<CLI::Option*> add_detector_flags(CLI::App& app, Arguments& arguments
       app.add_option("--classes", arguments.classes, "Keep only these classes, by number or label")
           ->type_name("A,B")
           ->delimiter(',')
+          ->transform(trimmed)
           ->allow_extra_args(false),
-      app.add_option("--labels", arguments.labels_file, "Class names, one per line")->type_name("FILE"),
+      app.add_option("--labels", arguments.labels_file, "Class names, one per line")
+          ->type_name("FILE")
+          ->check(not_empty),
       app.add_option_function<std::string>("--family", take_family, "The model's conventions (default: recognised)")
           ->type_name("yolov5|yolov8|yolox"),
       add_choice<ColourOrder>(app, "--channel-order", detector.colour_order,
@@ -152,13 +162,19 @@ std::vector<CLI::Option*> add_source_flags(CLI::App& app, vision::PipelineOption
   return options;
 }
 
-std::string not_empty(const std::string& text) { return text.empty() ? "the path is empty" : ""; }
+/// Takes any number of words as they are. As an open list, CLI11 would split one like [a,b], and would leave the
+/// command at a -- that follows the first. So it is told to expect more than can come, and to make do with fewer.
+CLI::Option* add_sources(CLI::App& app, Arguments& arguments, const char* help) {
+  return app.add_option("SOURCE", arguments.sources, help)
+      ->take_all()
+      ->expected(1 << 24, -1)
+      ->allow_extra_args(false)
+      ->option_text("...");
+}
 
 CLI::App& add_detect(CLI::App& parent, Arguments& arguments) {
   CLI::App& app = add_model_command(parent, "detect", "Find objects in images, videos and live streams", arguments);
-  app.add_option("SOURCE", arguments.sources, "Images, folders of them, videos, rtsp:// and http:// URLs, cameras")
-      ->type_name("")
-      ->required();
+  add_sources(app, arguments, "Images, folders of them, videos, rtsp:// and http:// URLs, cameras")->required();
   add_detector_flags(app, arguments);
   add_source_flags(app, arguments.pipeline);
   app.add_option("--save", arguments.save, "Draw the boxes: into a file for one image or video, or into a folder")
@@ -174,9 +190,7 @@ CLI::App& add_detect(CLI::App& parent, Arguments& arguments) {
 
 CLI::App& add_bench(CLI::App& parent, Arguments& arguments) {
   CLI::App& app = add_model_command(parent, "bench", "Time the network alone, or sources to detections", arguments);
-  CLI::Option* source =
-      app.add_option("SOURCE", arguments.sources, "Videos and streams, or images to fill the batch from")
-          ->type_name("");
+  CLI::Option* source = add_sources(app, arguments, "Videos and streams, or images to fill the batch from");
   add_number(app, "--seconds", arguments.bench.seconds, 0.001, 86400.0, "How long to time (default: 2)")
       ->excludes(add_number(app, "--iterations", arguments.bench.iterations, 1, 100'000'000,
                             "How many calls, or frames of video, to time"));

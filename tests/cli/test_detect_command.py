@@ -65,6 +65,14 @@ def test_flags(foveal, picture, flags, expected):
     assert "truncated" not in result
 
 
+def test_any_word_can_be_a_source_or_a_class(foveal, picture):
+    names = [picture(name, RED, GREEN, BLUE) for name in ("[a,b]", "bench", "-x.png", "--json")]
+    done = foveal(*DETECT, *names[:2], "--json", "--device", "cpu", "--classes", "red, blue", "--", *names[2:])
+    results = map(json.loads, done.stdout.splitlines())
+    assert [(result["source"], labels(result)) for result in results] == [(name, ["red", "blue"]) for name in names]
+    assert "--labels" in foveal(*DETECT, names[0], "--labels", "", status=2).stderr
+
+
 def test_a_limit_that_bites_is_flagged(foveal, picture):
     [result] = foveal.json(*DETECT, picture("a.png", RED, GREEN), "--max-det", "1")
     assert (labels(result), result["truncated"]) == (["red"], True)

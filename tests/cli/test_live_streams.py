@@ -150,7 +150,8 @@ def test_lost_packets_give_no_wrong_frame(start, relay):
 
 
 def test_parameter_sets_may_be_in_the_description_alone(start, relay):
-    relay.drop = lambda packet: packet[12] & 31 in (7, 8, 24)  # 24 bundles several units
+    # A packet of type 24 bundles several units.
+    relay.drop = lambda packet: packet[15 if packet[12] & 31 == 24 else 12] & 31 in (7, 8)
     relay.hides_drops = True
     running = start(relay.url("door"))
     wait_for_more(running, relay.url("door"), 10)
