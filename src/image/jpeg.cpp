@@ -6,6 +6,7 @@
 #include <jerror.h>
 // clang-format on
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <vector>
@@ -101,6 +102,13 @@ struct StringDestination : jpeg_destination_mgr {
   }
 };
 
+/// An interrupted download leaves zeros in the room that it had reserved, and zeros are valid codes.
+bool reads_into_blank_tail(std::span<const std::byte> bytes, size_t unread) {
+  constexpr size_t kReadAhead = 64;
+  const auto last = std::find_if(bytes.rbegin(), bytes.rend(), [](std::byte byte) { return byte != std::byte{0}; });
+  return static_cast<size_t>(last - bytes.rbegin()) > unread + kReadAhead;
+}
+
 }  // namespace
 
 Image decode_jpeg(std::span<const std::byte> bytes) {
@@ -127,6 +135,7 @@ Image decode_jpeg(std::span<const std::byte> bytes) {
     }
     // Some cameras leave out the end marker. Only a single Huffman scan proves by itself that no more is missing.
     if (decoder.ended_early && (jpeg_has_multiple_scans(&info) || info.arith_code)) decoder.stop_as_truncated();
+    if (reads_into_blank_tail(bytes, info.src->bytes_in_buffer)) decoder.stop_as_truncated();
   });
   return turned_upright(std::move(image), orientation_of(info));
 }

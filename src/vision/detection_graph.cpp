@@ -42,12 +42,12 @@ void add_detection(ir::Graph& graph, const Head& head, bool bgr, int64_t capacit
     return builder.load(rows, conventions.anchors_last ? Index{at[0], place, at[1]} : Index{at[0], at[1], place});
   };
 
-  const ValueId grid = conventions.on_grid ? builder.constant(grid_of(head, input)) : -1;
+  const ValueId grid = head.on_grid ? builder.constant(grid_of(head, input)) : -1;
   const ValueId boxes = builder.map(DType::f32, {input[0], head.anchors, 4}, [&](const Index& at) {
     const Expr axis = floor_mod(at[2], 2);
     Expr centre = field(at, axis);
     Expr size = field(at, axis + 2);
-    if (conventions.on_grid) {
+    if (head.on_grid) {
       const Expr stride = builder.load(grid, {at[1], ir::integer(2)});
       centre = (centre + builder.load(grid, {at[1], axis})) * stride;
       size = ir::apply(ir::Fn::exp, {size}) * stride;

@@ -45,6 +45,18 @@ bool is_undecoded(const ir::Graph& graph) {
   return open.empty();
 }
 
+/// Whether an exponential stands between the last convolutions and the output, as where YOLOX decodes its sizes.
+bool takes_exponential(const ir::Graph& graph) {
+  std::set<ir::ValueId> open = {graph.outputs.front().value};
+  for (auto op = graph.ops.rbegin(); op != graph.ops.rend(); ++op) {
+    if (open.erase(op->output()) == 0 || op->as<ir::Conv>() != nullptr) continue;
+    const auto* map = op->as<ir::Map>();
+    if (map != nullptr && map->body->fn == ir::Fn::exp) return true;
+    for (const ir::ValueId id : ir::inputs_of(*op)) open.insert(id);
+  }
+  return false;
+}
+
 /// Whether the rows join more than boxes and scores, as those with keypoints, angles or mask coefficients do.
 bool has_extra_fields(const ir::Graph& graph) {
   ir::ValueId value = graph.outputs.front().value;
@@ -92,7 +104,8 @@ std::vector<Family> families_that_fit(const ir::Graph& graph, const importer::Me
   const bool named_as_v5 = named > 1 && output[2] == 5 + named;
   const bool counted_as_v5 = !pyramid_of(input, output[1], kYolov5AnchorsPerCell).empty();
   if (!undecoded && (named_as_v5 || counted_as_v5)) families.push_back(Family::yolov5);
-  if (undecoded && !pyramid_of(input, output[1]).empty()) families.push_back(Family::yolox);
+  const bool counted_as_yolox = !pyramid_of(input, output[1]).empty();
+  if (counted_as_yolox && (undecoded || takes_exponential(graph))) families.push_back(Family::yolox);
   return families;
 }
 
@@ -114,7 +127,12 @@ Head recognise_head(const ir::Graph& graph, const importer::Metadata& metadata, 
          name_of(output.dtype), shape, input[0]);
   }
 
-  const std::vector<Family> families = given ? std::vector{*given} : families_that_fit(graph, metadata);
+  std::vector<Family> families = families_that_fit(graph, metadata);
+  if (given && families.size() == 1 && families.front() != *given) {
+    fail(ErrorKind::model, "its output of {} is that of {}, not {}; leave out --family", shape,
+         name_of(families.front()), name_of(*given));
+  }
+  if (given) families = {*given};
   if (families.size() != 1) {
     fail(ErrorKind::model,
          "its output of {} fits {} family for certain; if it is laid out as yolov5, yolov8 or yolox, say which with "
@@ -126,7 +144,8 @@ Head recognise_head(const ir::Graph& graph, const importer::Metadata& metadata, 
   const int64_t anchors = output.shape[conventions.anchors_last ? 2 : 1];
   const int64_t row = output.shape[conventions.anchors_last ? 1 : 2];
   Head head{families.front(), anchors, row - conventions.first_class(), pyramid_of(input, anchors)};
-  if (head.classes < 1 || anchors < 1 || (conventions.on_grid && head.strides.empty())) {
+  head.on_grid = conventions.on_grid && !takes_exponential(graph);
+  if (head.classes < 1 || anchors < 1 || (head.on_grid && head.strides.empty())) {
     fail(ErrorKind::model, "its output of {} is not that of {} on an input of {}; check --family", shape,
          conventions.name, to_string(input));
   }

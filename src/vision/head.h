@@ -14,6 +14,7 @@ struct Head {
   int64_t anchors = 0;
   int64_t classes = 0;
   std::vector<int64_t> strides;  ///< of the grids that have an anchor per cell; empty where they are not known
+  bool on_grid = false;          ///< whether the boxes are still to be decoded on those grids
 };
 
 /// Tells the family from the metadata, the graph and the output's shape, unless it is `given`. The graph has one

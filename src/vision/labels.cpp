@@ -24,9 +24,10 @@ std::vector<std::string> read_labels(const std::filesystem::path& path) {
   }
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
 
+  const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
   std::vector<std::string> labels;
   while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find('\n'));
+    const std::string_view line = text.substr(0, text.find(line_end));
     labels.emplace_back(trimmed(line));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
   }

@@ -149,9 +149,15 @@ def test_a_file_cut_anywhere_is_refused(decode, kind):
             decode(data[:length])
 
 
+def test_a_download_that_stopped_in_its_reserved_room_is_refused(decode):
+    jpeg = encode(".jpg")
+    with pytest.raises(ValueError, match="truncated"):
+        decode(jpeg[: len(jpeg) // 2].ljust(len(jpeg), b"\0"))
+
+
 def test_a_jpeg_that_lacks_no_pixel_is_taken(decode):
     jpeg = encode(".jpg")
-    for data in (jpeg[:-2], jpeg + b"a trailer", jpeg[:20] + b"\0\0" + jpeg[20:]):
+    for data in (jpeg[:-2], jpeg + b"a trailer", jpeg + bytes(4096), jpeg[:-2] + bytes(4096), jpeg[:20] + b"\0\0" + jpeg[20:]):
         np.testing.assert_array_equal(decode(data), decode(jpeg))
 
 

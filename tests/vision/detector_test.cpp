@@ -79,6 +79,16 @@ TEST(Detector, YoloxDecodesOnItsGridFromTheTopLeft) {
   EXPECT_TRUE(agrees(reals({4}, {box.begin(), box.end()}), reals({4}, {16, 8, 48, 24})));
 }
 
+TEST(Detector, YoloxThatDecodesInItsGraphIsNotDecodedTwice) {
+  std::vector<float> row = {16, 8, 8, 4, 2, 1};
+  for (float& value : row) value = std::log(value);
+  const Detector detector = load(undecoded_model(row, "Exp"));
+  EXPECT_EQ(detector.family(), vision::Family::yolox);
+  const auto result = detector.detect(Plain({0, 0, 0}, 64, 32).view);
+  const Box& box = result.detections.at(0).box;
+  EXPECT_TRUE(agrees(reals({4}, {box.begin(), box.end()}), reals({4}, {24, 12, 40, 20})));
+}
+
 TEST(Detector, SettingsChangeFromCallToCall) {
   const Detector detector = load(finding(
       {{{8, 8, 8, 8}, 0, 0.875F}, {{10, 8, 8, 8}, 0, 0.75F}, {{8, 8, 8, 8}, 1, 0.5F}, {{24, 24, 4, 4}, 1, 0.25F}}));

@@ -47,6 +47,11 @@ TEST(Family, UncertainLayoutsAreRefusedUntilNamed) {
   EXPECT_EQ(vision::family_named("yolo11"), Family::yolov8);
 }
 
+TEST(Family, AWrongNameIsRefused) {
+  EXPECT_TRUE(is_refused(with_output_of({1, 3 * kCells, 9}), "that of yolov5, not yolov8", {.family = Family::yolov8}));
+  EXPECT_TRUE(is_refused(undecoded_model(std::vector<float>(9)), "that of yolox, not", {.family = Family::yolov5}));
+}
+
 TEST(Family, OtherTasksAreRefused) {
   const auto rows = [] { return with_output_of({1, 56, kCells}); };
   EXPECT_TRUE(is_refused(rows().metadata("task", "pose"), "'pose'"));

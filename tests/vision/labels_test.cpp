@@ -16,6 +16,7 @@ TEST(Labels, AFileFromWindowsReadsTheSame) {
   const auto path = scratch.write("labels.txt", "\xEF\xBB\xBFperson\r\n \"tench\", Tinca \r\n\r\n猫\r\n\r\n");
   EXPECT_EQ(vision::read_labels(path), (Labels{"person", "\"tench\", Tinca", "", "猫"}));
   EXPECT_EQ(vision::read_labels(scratch.write("one.txt", "cat")), Labels{"cat"});
+  EXPECT_EQ(vision::read_labels(scratch.write("mac.txt", "cat\rdog\r")), (Labels{"cat", "dog"}));
 }
 
 TEST(Labels, UnusableFilesAreNamed) {

@@ -33,7 +33,7 @@ inline ModelWriter with_output_of(const Shape& shape, const ModelWriter& model =
 }
 
 /// YOLOX's kind of head, where each anchor's row comes straight from a convolution: `bias`, at the stride of 32.
-inline ModelWriter undecoded_model(const std::vector<float>& bias) {
+inline ModelWriter undecoded_model(const std::vector<float>& bias, const std::string& last = "Identity") {
   const int64_t row = std::ssize(bias);
   ModelWriter model = image_model().weight("flat", list({1, row, -1}));
   for (const int64_t stride : {8, 16, 32}) {
@@ -44,7 +44,8 @@ inline ModelWriter undecoded_model(const std::vector<float>& bias) {
         .node("Reshape", {"grid" + level, "flat"}, {level});
   }
   return model.node("Concat", {"8", "16", "32"}, {"all"}, {{"axis", 2}})
-      .node("Transpose", {"all"}, {"output"}, {{"perm", Ints{0, 2, 1}}})
+      .node("Transpose", {"all"}, {"rows"}, {{"perm", Ints{0, 2, 1}}})
+      .node(last, {"rows"}, {"output"})
       .output("output");
 }
 

@@ -34,13 +34,19 @@ class CudaBackend final : public Backend {
   std::shared_ptr<const GpuState> gpu_;
 };
 
+/// A list that starts with a GPU's number or identifier asks for that GPU, whether or not the driver finds it.
+bool asks_for_no_gpu() {
+  const char* value = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (value == nullptr) return false;
+  const std::string_view list = value;
+  return (list.empty() || list[0] < '0' || list[0] > '9') && !list.starts_with("GPU-") && !list.starts_with("MIG-");
+}
+
 }  // namespace
 
 std::optional<std::string> absence() {
   // The driver says the same of a GPU that it has lost access to, and that one is present.
-  if (gpu::driver_shows_no_device() && std::getenv("CUDA_VISIBLE_DEVICES") != nullptr) {
-    return "CUDA_VISIBLE_DEVICES hides every GPU";
-  }
+  if (gpu::driver_shows_no_device() && asks_for_no_gpu()) return "CUDA_VISIBLE_DEVICES hides every GPU";
   if (gpu::driver_works() || nvidia_hardware_present()) return std::nullopt;
   return "no NVIDIA GPU is present";
 }
