@@ -42,6 +42,12 @@ def network_file(name: str, folder: Path) -> Path:
     return path
 
 
+def input_of(model: Path | str) -> tuple[str, list[int]]:
+    """The first input's name and shape."""
+    port = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"]).get_inputs()[0]
+    return port.name, port.shape
+
+
 def foveal(model: Path, seconds: float, *flags: object) -> Report:
     report: Report = json.loads(output_of(FOVEAL, "bench", model, "--json", "--seconds", seconds, *flags))
     return report
