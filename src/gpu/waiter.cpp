@@ -16,6 +16,8 @@ constexpr auto kIdealPolling = 15us;
 /// Work that is later than this is slower than usual, and is awaited in naps.
 constexpr auto kLongestPolling = 100us;
 constexpr int kSlowCallsInARow = 4;
+/// Until the first calls have taught the time, they poll for longer: a nap would make them the slow ones.
+constexpr auto kLongestFirstPolling = 1000us;
 
 bool has_ended(CUevent done) {
   const CUresult result = driver().cuEventQuery(done);
@@ -44,10 +46,12 @@ void Waiter::sleep_until(CUevent done, Clock::time_point started) {
   late_wakes_ = 0;
 
   const auto woke = Clock::now();
+  const auto longest_polling = calls_ < kSlowCallsInARow ? kLongestFirstPolling : kLongestPolling;
+  calls_ = std::min(calls_ + 1, kSlowCallsInARow);
   auto last_busy = woke;
   while (!has_ended(done)) {
     last_busy = Clock::now();
-    if (last_busy - woke > kLongestPolling) {
+    if (last_busy - woke > longest_polling) {
       precise_sleep(std::clamp<Clock::duration>((last_busy - started) / 16, kShortestSleep, 2ms));
     }
   }

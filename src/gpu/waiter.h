@@ -18,8 +18,9 @@ class Waiter {
 
  private:
   Clock::duration wake_after_{};  ///< from the start of the work, learnt from the calls before
-  int early_wakes_ = 0;           ///< by far, in a row
-  int late_wakes_ = 0;            ///< in a row
+  int calls_ = 0;
+  int early_wakes_ = 0;  ///< by far, in a row
+  int late_wakes_ = 0;   ///< in a row
 };
 
 }  // namespace foveal::gpu

@@ -75,8 +75,9 @@ Detector::Lane::Lane(const runtime::Model& model) : context(model) {
   // A backend sizes its room for uploads by the frames that it meets, so it meets those of a usual camera now.
   constexpr int kWidth = 1920;
   constexpr int kHeight = 1080;
+  constexpr size_t kMostFrames = 8;  // a larger batch may never hold so many from the host, and grows when it does
   Tensor black(DType::u8, {kHeight, kWidth, 3});
-  const std::vector<FrameView> blank(results.size(),
+  const std::vector<FrameView> blank(std::min(results.size(), kMostFrames),
                                      {black.as<uint8_t>().data(), kWidth, kHeight, int64_t{kWidth} * 3});
   context.call_data() = {.frames = blank, .nms = {.max_detections = 1}};
   runtime::warm_up([&] { context.run(); });

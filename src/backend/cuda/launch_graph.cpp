@@ -25,25 +25,34 @@ void LaunchGraph::with_parameters(Node& node, const Use& use) {
 LaunchGraph::LaunchGraph(const gpu::Device& device, const ir::Plan& plan, std::span<const Stage> stages,
                          const Schedule& schedule, const Addresses& addresses, uint64_t* trace)
     : plan_(plan), buffers_(addresses.buffers) {
+  try {
+    build(device, stages, schedule, addresses, trace);
+  } catch (const Error&) {
+    if (!schedule.launches_early) throw;
+    nodes_.clear();  // a driver may refuse typed edges, and the plan is right without them
+    build(device, stages, {schedule.form}, addresses, trace);
+  }
+}
+
+void LaunchGraph::build(const gpu::Device& device, std::span<const Stage> stages, const Schedule& schedule,
+                        const Addresses& addresses, uint64_t* trace) {
   CUgraph graph = nullptr;
   check(driver().cuGraphCreate(&graph, 0), "creating a graph");
   graph_ = device.own(graph, driver().cuGraphDestroy);
 
-  std::vector<CUgraphNode> last_nodes(plan.steps.size());
-  for (size_t step = 0; step < plan.steps.size(); ++step) {
+  std::vector<CUgraphNode> last_nodes(plan_.steps.size());
+  for (size_t step = 0; step < plan_.steps.size(); ++step) {
     const Stage& stage = stages[step];
-    const ir::Op& op = plan.op(plan.steps[step]);
+    const ir::Op& op = plan_.op(plan_.steps[step]);
     std::vector<CUgraphNode> after;
-    for (const int earlier : plan.steps[step].after) after.push_back(last_nodes[static_cast<size_t>(earlier)]);
+    for (const int earlier : plan_.steps[step].after) after.push_back(last_nodes[static_cast<size_t>(earlier)]);
     if (schedule.form == Schedule::Form::chain && step > 0) after = {last_nodes[step - 1]};
     for (int part = 0; part < stage.kernel->launches; ++part) {
       Node node{stage};
       node.launch = {
-          stage.weights,
-          addresses.scratch[step],
-          addresses.status + step,
+          stage.weights, addresses.scratch[step], addresses.status + step,
           trace == nullptr ? nullptr : reinterpret_cast<unsigned long long*>(trace + step * kernels::kTraceWords),
-schedule.trigger};
+          schedule.trigger};
       for (const ir::ValueId id : stage.kernel->tensors) node.tensors.push_back(address_of(id));
       if (op.as<ir::Resample>() != nullptr) {
         node.frames = std::make_unique<kernels::Frames>();

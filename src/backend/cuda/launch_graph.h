@@ -45,6 +45,8 @@ class LaunchGraph {
     bool changed = false;
   };
 
+  void build(const gpu::Device& device, std::span<const Stage> stages, const Schedule& schedule,
+             const Addresses& addresses, uint64_t* trace);
   void add_node(Node node, const std::vector<CUgraphNode>& after, bool launches_early);
   template <class Use>
   static void with_parameters(Node& node, const Use& use);

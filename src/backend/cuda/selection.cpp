@@ -57,9 +57,10 @@ class Selector {
     const bool has_rivals =
         budget_.count() > 0 && std::ranges::any_of(shortlists, [](const auto& list) { return list.size() > 1; });
     compile(favourites, false, has_rivals);
-    if (has_rivals) compile(rivals(shortlists, time_favourites(gpu_, plan_, recipes_, constants, problems_)), true, true);
-    if (has_compiled_) report(1);
+    if (has_rivals)
+      compile(rivals(shortlists, time_favourites(gpu_, plan_, recipes_, constants, problems_)), true, true);
     keep_fastest(gpu_, plan_, recipes_, constants, problems_);
+    if (has_compiled_) report(1);
 
     Selection selection{std::vector<Kernel>(plan_.steps.size()), decltype(Selection::functions)(plan_.steps.size())};
     bool wrote = false;
@@ -115,13 +116,26 @@ class Selector {
     constexpr double kLeastMicroseconds = 1;  // no kernel gets below this
     std::vector<Job> jobs;
     for (size_t i = 0; i < shortlists.size(); ++i) {
-      const double at_stake = std::max(times[i] - kLeastMicroseconds, 0.2) * static_cast<double>(problems_[i].steps.size());
+      const double at_stake =
+          std::max(times[i] - kLeastMicroseconds, 0.2) * static_cast<double>(problems_[i].steps.size());
       for (size_t rank = 1; rank < shortlists[i].size(); ++rank) {
         jobs.push_back({i, shortlists[i][rank], at_stake / std::pow(static_cast<double>(rank), 1.5)});
       }
     }
     std::ranges::stable_sort(jobs, std::greater{}, &Job::promise);
     return jobs;
+  }
+
+  Candidate prepare(const Job& job) {
+    Candidate candidate{job.choice, recipe_of(problems_[job.problem]).build(job.choice)};
+    const auto cached = gpu_.cache.get(image_key(candidate.kernel));
+    if (!cached) {
+      has_compiled_ = true;
+      candidate.image = gpu_.compiler.compile(candidate.kernel.source);
+    }
+    candidate.function =
+        std::make_shared<Function>(gpu_.device, cached ? *cached : candidate.image, candidate.kernel.shared_bytes);
+    return candidate;
   }
 
   /// Adds the jobs to their problems' candidates: if they are optional, only while the budget lasts.
@@ -131,19 +145,15 @@ class Selector {
     for_each(jobs.size(), [&](size_t i) {
       const double spent = is_tuning ? (Clock::now() - started_) / std::chrono::duration<double>(budget_) : 0;
       if (are_optional && spent >= 1) return;
-      Candidate candidate{jobs[i].choice, recipe_of(problems_[jobs[i].problem]).build(jobs[i].choice)};
-      const auto cached = gpu_.cache.get(image_key(candidate.kernel));
-      if (!cached) {
-        has_compiled_ = true;
+      if (has_compiled_ && std::this_thread::get_id() == loader) {
         const double done = static_cast<double>(i) / static_cast<double>(jobs.size());
-        if (std::this_thread::get_id() == loader) {
-          report(0.99 * (are_optional ? std::max(done, spent) : (is_tuning ? std::min(done, spent) : done)));
-        }
-        candidate.image = gpu_.compiler.compile(candidate.kernel.source);
+        report(0.95 * (are_optional ? std::max(done, spent) : (is_tuning ? std::min(done, spent) : done)));
       }
-      candidate.function =
-          std::make_shared<Function>(gpu_.device, cached ? *cached : candidate.image, candidate.kernel.shared_bytes);
-      results[i] = std::move(candidate);
+      try {
+        results[i] = prepare(jobs[i]);
+      } catch (const Error&) {
+        if (!are_optional) throw;  // a rival that this card refuses only loses
+      }
     });
     for (size_t i = 0; i < jobs.size(); ++i) {
       if (results[i]) problems_[jobs[i].problem].candidates.push_back(std::move(*results[i]));

@@ -94,6 +94,8 @@ void Staging::upload_frames(std::span<const FrameView> frames, CUstream stream) 
   if (needed.bytes() > pixel_bytes_) {
     check(driver().cuStreamSynchronize(stream), "running the model");  // a queued call may read the old memory
     const size_t bytes = std::max(kFirstPixelBytes, needed.bytes() + needed.bytes() / 4);
+    pixels_.reset();
+    pixel_bytes_ = 0;
     pixels_ = device_.allocate(bytes);
     pixel_bytes_ = bytes;
   }

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <numeric>
@@ -21,6 +22,10 @@ namespace {
 constexpr unsigned kFiller = 0x2123a11fU;
 constexpr size_t kFinalists = 3;
 constexpr size_t kFinalRounds = 9;
+// A round runs the plan several times, which at a large batch takes long.
+using Clock = std::chrono::steady_clock;
+constexpr std::chrono::milliseconds kLongestHeats{2000};
+constexpr std::chrono::milliseconds kLongestFinals{1000};
 
 void fill(const gpu::Device& device, std::byte* memory, size_t bytes) {
   const gpu::Stream stream = device.make_stream();
@@ -86,10 +91,15 @@ class Tournament {
   void run() {
     size_t most = 0;
     for (const auto& entrants : entrants_) most = std::max(most, entrants.size());
-    for (size_t round = 0; round < most; ++round) play([&](size_t /*problem*/) { return round; });
+    const auto deadline = Clock::now() + kLongestHeats;
+    for (size_t round = 0; round < most && (round < kFinalists || Clock::now() < deadline); ++round) {
+      play([&](size_t /*problem*/) { return round; });
+    }
+    for (auto& entrants : entrants_)
+      std::erase_if(entrants, [](const Entrant& entrant) { return entrant.rounds == 0; });
     keep(kFinalists);
     // A kernel's time depends on its neighbours, so the finalists meet in changing company.
-    for (size_t round = 0; round < kFinalRounds; ++round)
+    for (size_t round = 0; round < kFinalRounds && Clock::now() < deadline + kLongestFinals; ++round)
       play([&](size_t problem) { return round + problem * (round / kFinalists); });
     keep(1);
     for (size_t i = 0; i < problems_.size(); ++i) {
@@ -208,13 +218,8 @@ Schedule choose_schedule(const GpuState& gpu, const ir::Plan& plan, std::span<co
   const Rehearsal rehearsal(gpu, plan, constants, scratch_bytes);
   std::vector<double> times;
   for (const Schedule& schedule : candidates) {
-    std::optional<LaunchGraph> graph;
-    try {
-      graph.emplace(gpu.device, plan, stages, schedule, rehearsal.workspace.addresses);
-    } catch (const Error&) {
-      if (!schedule.launches_early) throw;  // a driver may refuse typed edges in some graphs
-    }
-    times.push_back(graph ? median_time(gpu, *graph) : INFINITY);
+    LaunchGraph graph(gpu.device, plan, stages, schedule, rehearsal.workspace.addresses);
+    times.push_back(median_time(gpu, graph));
     log(fmt::format("schedule\t{:.1f}\t{}", times.back() * 1000, to_string(schedule)));
   }
   const Schedule& best = candidates[static_cast<size_t>(std::ranges::min_element(times) - times.begin())];

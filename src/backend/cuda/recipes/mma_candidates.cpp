@@ -141,7 +141,8 @@ class Search {
         geometry.steps * tile.split_rows / problem_.window.y.size * tile.fragments_m * tile.fragments_n;
     if (geometry.shared_bytes > machine_.shared_per_block || geometry.registers > kMostRegisters ||
         geometry.patch_units > kMostUnitsPerThread * tile.warps() * 32 || geometry.blocks > INT32_MAX ||
-        (tile.in_groups != 0 ? geometry.steps > kMostGroupSteps : row_products > 512) || resident_blocks(tile, geometry, machine_) == 0) {
+        (tile.in_groups != 0 ? geometry.steps > kMostGroupSteps : row_products > 512) ||
+        resident_blocks(tile, geometry, machine_) == 0) {
       return;
     }
     shortlist_.add(tile, mma_cost(tile, geometry, machine_));

@@ -75,7 +75,8 @@ MmaGeometry::MmaGeometry(const WindowProblem& problem, const MmaTile& tile) : fo
   int64_t held = tile.weights_in_registers != 0 ? steps * tile.fragments_n * 2 : 4 * tile.fragments_n;
   if (tile.in_groups != 0) held = tile.tile_step != 0 ? 2 * tile.fragments_n + 8 : 8;  // only the bias
   const int64_t loader = is_async ? (chunks > 1 ? 3 : 1) * ceil_div(patch_units, tile.warps() * 32) : 40;
-  registers = round_up(24 + tile.fragments_m * (4 * tile.fragments_n + 9) + held + loader, 8);
+  const int64_t rest = tile.tile_step != 0 ? 24 : (tile.in_groups != 0 ? 20 : 8);
+  registers = round_up(rest + tile.fragments_m * (4 * tile.fragments_n + 9) + held + loader, 8);
 }
 
 int64_t resident_blocks(const MmaTile& tile, const MmaGeometry& geometry, const Machine& machine) {
