@@ -3,6 +3,7 @@ project(foveal VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FOVEAL_TESTS "Build the tests" ON)
 option(FOVEAL_WERROR "Treat compiler warnings as errors" OFF)
+option(FOVEAL_UNITY "Compile each folder as one unit: a whole build is much faster, and one after a small edit slower" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -21,10 +21,25 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   endif()
 endif()
 
+# foveal_join_sources(TARGET) compiles the sources of each folder as one unit, so their private names must differ.
+# Reading the standard headers is most of what a file costs the compiler and clang-tidy.
+function(foveal_join_sources target)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  foreach(source ${sources})
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${FOVEAL_UNITY} UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # foveal_module(NAME [LIBRARY...]) builds the .cpp files below the current folder as the static library foveal_NAME.
 function(foveal_module name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(foveal_${name} STATIC ${sources})
   target_include_directories(foveal_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(foveal_${name} PUBLIC ${ARGN})
+  foveal_join_sources(foveal_${name})
 endfunction()

@@ -1,11 +1,17 @@
 find_package(GTest REQUIRED)
 
+# Optimising the macros of a test takes longer than running it.
+if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  add_compile_options(-O1)
+endif()
+
 # foveal_test(FOLDER LIBRARY...) builds the .cpp files in tests/FOLDER as the program test_FOLDER.
 function(foveal_test folder)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*.cpp)
   add_executable(test_${folder} ${sources})
   target_include_directories(test_${folder} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(test_${folder} PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  foveal_join_sources(test_${folder})
   add_test(NAME ${folder} COMMAND test_${folder} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 

@@ -52,8 +52,10 @@ bool spin_until(const Ready& ready, bool gives_way = false) {
   return false;
 }
 
+}  // namespace
+
 /// The tasks that a seat has left. Both ends are in one word, so that any thread can claim a task in one step.
-class alignas(kCacheLine) Share {
+class alignas(kCacheLine) TaskShare {
  public:
   void assign(uint64_t first, uint64_t end) { ends_.store(first | end << 32U, std::memory_order_release); }
 
@@ -80,8 +82,6 @@ class alignas(kCacheLine) Share {
   std::atomic<uint64_t> ends_ = 0;
 };
 
-}  // namespace
-
 struct Team::State {
   explicit State(int seats) : size(seats), shares(static_cast<size_t>(seats)), taken(static_cast<size_t>(seats)) {}
 
@@ -89,7 +89,7 @@ struct Team::State {
   bool work(int seat) {
     int64_t done = 0;
     for (int i = 0; i < size; ++i) {
-      Share& share = shares[static_cast<size_t>((seat + i) % size)];
+      TaskShare& share = shares[static_cast<size_t>((seat + i) % size)];
       // The batch cannot end, nor `call` change, while this thread holds a task that it has not counted.
       while (const auto task = share.claim(i == 0)) {
         ++done;
@@ -105,7 +105,7 @@ struct Team::State {
   }
 
   const int size;
-  std::vector<Share> shares;
+  std::vector<TaskShare> shares;
   const void* context = nullptr;
   void (*call)(const void*, int64_t, int) = nullptr;
   std::exception_ptr error;
@@ -184,7 +184,7 @@ class Pool {
     Team::State* best = nullptr;
     for (Team::State* team = teams_; team != nullptr; team = team->next) {
       if (team->resting || team->members == team->size - 1) continue;
-      if (std::all_of(team->shares.begin(), team->shares.end(), std::mem_fn(&Share::empty))) continue;
+      if (std::all_of(team->shares.begin(), team->shares.end(), std::mem_fn(&TaskShare::empty))) continue;
       if (best == nullptr || team->members < best->members) best = team;
     }
     return best;

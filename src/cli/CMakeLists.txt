@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(foveal_cli ${sources})
+foveal_join_sources(foveal_cli)
 set_target_properties(foveal_cli PROPERTIES OUTPUT_NAME foveal)
 target_link_libraries(foveal_cli PRIVATE foveal_tools foveal_image CLI11::CLI11)
 set_source_files_properties(arguments.cpp PROPERTIES

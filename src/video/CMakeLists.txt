@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(foveal_video STATIC ${sources})
+foveal_join_sources(foveal_video)
 target_link_libraries(foveal_video PUBLIC foveal_runtime)
 target_compile_definitions(foveal_video PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
 
@@ -15,6 +16,7 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS ffmpeg/*.cpp)
 add_library(foveal_ffmpeg MODULE ${sources})
+foveal_join_sources(foveal_ffmpeg)
 target_link_libraries(foveal_ffmpeg PRIVATE foveal_gpu PkgConfig::FFMPEG)
 target_link_options(foveal_ffmpeg PRIVATE LINKER:--no-undefined)
 target_compile_definitions(foveal_ffmpeg PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")

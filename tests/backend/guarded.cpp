@@ -6,7 +6,7 @@ namespace foveal::test {
 namespace {
 
 constexpr size_t kBand = 1024;
-constexpr std::byte kNan{0xff};
+constexpr std::byte kGuardNan{0xff};
 constexpr std::byte kPoison{0xfa};
 
 }  // namespace
@@ -21,7 +21,7 @@ Guarded::Guarded(const backend::Backend& backend, std::vector<std::byte> initial
 
 Guarded Guarded::holding(const backend::Backend& backend, std::span<const std::byte> data, Memory memory,
                          size_t shift) {
-  std::vector<std::byte> bytes(kBand + shift + data.size() + kBand, kNan);
+  std::vector<std::byte> bytes(kBand + shift + data.size() + kBand, kGuardNan);
   std::copy(data.begin(), data.end(), bytes.data() + kBand + shift);
   return {backend, std::move(bytes), kBand + shift, memory};
 }

@@ -20,7 +20,8 @@ std::string to_string(const Schedule& schedule) {
   const std::string form = schedule.form == Form::chain ? "chain" : "branches";
   if (!schedule.launches_early) return form;
   if (schedule.trigger == Trigger::at_entry) return form + ", next launch at entry";
-  return form + (schedule.trigger == Trigger::after_wait ? ", next launch after the wait" : ", next launch after the work");
+  return form +
+         (schedule.trigger == Trigger::after_wait ? ", next launch after the wait" : ", next launch after the work");
 }
 
 }  // namespace foveal::backend::cuda

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 /// The usual frame rates divide it, and MPEG-4 allows no more than 16 bits.
 constexpr int kTicksPerSecond = 60000;
 constexpr double kUsualFrameRate = 25;
-constexpr int kMostThreads = 4;
+constexpr int kMostEncoderThreads = 4;
 /// In the order of PixelFormat.
 constexpr std::array kFormats = {AV_PIX_FMT_RGB24, AV_PIX_FMT_BGR24, AV_PIX_FMT_RGB0, AV_PIX_FMT_BGR0,
                                  AV_PIX_FMT_GRAY8};
@@ -114,7 +114,7 @@ class FileEncoder final : public Encoder {
     codec->time_base = {1, kTicksPerSecond};
     codec->framerate = av_d2q(frame_rate_, kTicksPerSecond);
     codec->gop_size = static_cast<int>(std::ceil(2 * frame_rate_));
-    codec->thread_count = std::min(usable_cores(), kMostThreads);
+    codec->thread_count = std::min(usable_cores(), kMostEncoderThreads);
     codec->opaque = &output_.log;
     codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
     Dictionary options;

@@ -22,7 +22,8 @@ class Factor {
 #pragma unroll
     for (int i = 0; i < kOwn; ++i) {
       const Index at[] = {matrix_, first_ + place(i), depth + depth_of(i)};
-      const bool exists = (kExtent % kSpan == 0 || at[1] < kExtent) && (P::kDepth % P::kChunk == 0 || at[2] < P::kDepth);
+      const bool exists =
+          (kExtent % kSpan == 0 || at[1] < kExtent) && (P::kDepth % P::kChunk == 0 || at[2] < P::kDepth);
       values_[i] = exists ? Term::value(tensors, at) : 0.0F;
     }
   }

@@ -148,7 +148,8 @@ FOVEAL_DEVICE void multiply_in_group(float (*sums)[4], const unsigned (&a)[4], u
         "wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 "
         "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21,"
         " %22, %23, %24, %25, %26, %27, %28, %29, %30, %31}, {%32, %33, %34, %35}, %36, 1, 1, 1, 0;"
-        : FOVEAL_SUMS(0), FOVEAL_SUMS(1), FOVEAL_SUMS(2), FOVEAL_SUMS(3), FOVEAL_SUMS(4), FOVEAL_SUMS(5), FOVEAL_SUMS(6), FOVEAL_SUMS(7)
+        : FOVEAL_SUMS(0), FOVEAL_SUMS(1), FOVEAL_SUMS(2), FOVEAL_SUMS(3), FOVEAL_SUMS(4), FOVEAL_SUMS(5),
+          FOVEAL_SUMS(6), FOVEAL_SUMS(7)
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(matrix));
   }
 #undef FOVEAL_SUMS

@@ -30,7 +30,7 @@ double cost_of(const WindowProblem& problem, const DirectTile& tile, const Machi
   return static_cast<double>(slabs_of(problem, tile) * (instructions * (warps + 1) + 400 * ceil_div(warps, 8)));
 }
 
-std::vector<Choice> candidates(const WindowProblem& problem, const Machine& machine) {
+std::vector<Choice> direct_candidates(const WindowProblem& problem, const Machine& machine) {
   Shortlist<DirectTile> shortlist;
   for (const int pixels : {8, 16, 32, 64, 128}) {
     for (const int filters : {4, 16, 32, 64}) {
@@ -84,7 +84,7 @@ Kernel build(const WindowProblem& problem, const DirectTile& tile) {
 }  // namespace
 
 Recipe conv_direct_recipe(const WindowProblem& problem, const Machine& machine) {
-  return {[=] { return candidates(problem, machine); },
+  return {[=] { return direct_candidates(problem, machine); },
           [=](const Choice& choice) { return build(problem, choice.as<DirectTile>()); }};
 }
 

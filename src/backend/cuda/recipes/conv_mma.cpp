@@ -70,7 +70,8 @@ class Packer {
         (folded ? dy % own_rows : dy % own_rows * problem_.window.x.size + dx) * own_depth + sixteen % own_depth;
     const int64_t within =
         tile_.in_groups != 0 ? depth % 16 / 8 * 64 + depth % 8 : depth % 8 / 2 * 8 + depth % 16 / 8 * 2 + depth % 2;
-    return (depth / tile_.chunk * tile_.split() + split) * tile_.warps_n * warp_halves() + step * step_halves() + within;
+    return (depth / tile_.chunk * tile_.split() + split) * tile_.warps_n * warp_halves() + step * step_halves() +
+           within;
   }
 
   WindowProblem problem_;
@@ -79,9 +80,9 @@ class Packer {
 };
 
 std::string name_of(const MmaTile& tile) {
-  return fmt::format("conv {} {}x{}x{}x{}, warps {}x{}x{}, {} stages of {}{}{}", tile.in_groups != 0 ? "wgmma" : "mma", tile.images, tile.height, tile.width,
-                     tile.filters(), tile.warps_m, tile.warps_n, tile.split(), tile.stages, tile.chunk,
-                     tile.weights_in_registers != 0 ? ", weights in registers" : "",
+  return fmt::format("conv {} {}x{}x{}x{}, warps {}x{}x{}, {} stages of {}{}{}", tile.in_groups != 0 ? "wgmma" : "mma",
+                     tile.images, tile.height, tile.width, tile.filters(), tile.warps_m, tile.warps_n, tile.split(),
+                     tile.stages, tile.chunk, tile.weights_in_registers != 0 ? ", weights in registers" : "",
                      tile.tile_step != 0 ? ", persistent" : "");
 }
 

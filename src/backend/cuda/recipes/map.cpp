@@ -11,7 +11,7 @@ struct MapConfig {
   int threads;
 };
 
-std::vector<Choice> candidates(const Plan& plan, const Op& op, const Machine& machine) {
+std::vector<Choice> map_candidates(const Plan& plan, const Op& op, const Machine& machine) {
   const Value& output = plan.graph[op.output()];
   const int64_t elements = element_count(output.shape);
   // A thread should store 16 bytes, unless that leaves the GPU short of threads or the body is long.
@@ -43,7 +43,7 @@ Kernel build(const Plan& plan, const Op& op, const MapConfig& config) {
 }  // namespace
 
 Recipe map_recipe(const Plan& plan, const Op& op, const Machine& machine) {
-  return {[&plan, &op, machine] { return candidates(plan, op, machine); },
+  return {[&plan, &op, machine] { return map_candidates(plan, op, machine); },
           [&plan, &op](const Choice& choice) { return build(plan, op, choice.as<MapConfig>()); }};
 }
 

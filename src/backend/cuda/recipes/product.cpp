@@ -6,7 +6,7 @@ namespace {
 
 using namespace ir;
 
-constexpr int kThreads = 256;
+constexpr int kProductThreads = 256;
 /// Below this many rows, columns or terms, a plain Reduce wastes less.
 constexpr int64_t kLeastExtent = 8;
 
@@ -34,7 +34,8 @@ struct Product {
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       if (shape[axis] > 1) order.push_back(axis);
     }
-    std::ranges::stable_sort(order, std::greater{}, [&](size_t axis) { return plan.placement(op.output()).strides[axis]; });
+    std::ranges::stable_sort(order, std::greater{},
+                             [&](size_t axis) { return plan.placement(op.output()).strides[axis]; });
     const auto moves = [](const Expr& factor, size_t axis) { return uses_axis(factor, static_cast<int>(axis)); };
     // Columns are stored as vectors, so they get the innermost axis.
     if (!order.empty() && moves(left, order.back())) std::swap(left, right);
@@ -89,15 +90,21 @@ Kernel build(const Product& product, const ProductTile& tile) {
   const Index at = product.result_at(index(1, rows), index(2, ceil_div(columns, 4)) * 4 + index(3, 4));
   source.add_body("Body", {product.op.output(), at, substitute(product.reduce.epilogue, at), 4, 3});
 
-  Kernel kernel = source.finish({"product.cuh", "product<P, Left, Right, Body>", kThreads});
+  Kernel kernel = source.finish({"product.cuh", "product<P, Left, Right, Body>", kProductThreads});
   kernel.name = fmt::format("product {}x{}, chunks of {}", tile.rows, tile.columns, tile.chunk);
   kernel.blocks = product.blocks(tile);
   return kernel;
 }
 
-std::vector<Choice> candidates(const Product& product, const Machine& machine) {
-  constexpr std::array<ProductTile, 8> kTiles = {
-      {{64, 64, 16}, {64, 64, 32}, {32, 64, 32}, {64, 32, 32}, {32, 32, 32}, {32, 32, 64}, {16, 32, 64}, {16, 16, 128}}};
+std::vector<Choice> product_candidates(const Product& product, const Machine& machine) {
+  constexpr std::array<ProductTile, 8> kTiles = {{{64, 64, 16},
+                                                  {64, 64, 32},
+                                                  {32, 64, 32},
+                                                  {64, 32, 32},
+                                                  {32, 32, 32},
+                                                  {32, 32, 64},
+                                                  {16, 32, 64},
+                                                  {16, 16, 128}}};
   constexpr int64_t kLatency = 600;
   Shortlist<ProductTile> shortlist;
   for (const ProductTile& tile : kTiles) {
@@ -114,11 +121,12 @@ std::vector<Choice> candidates(const Product& product, const Machine& machine) {
 
 std::optional<Recipe> product_recipe(const Plan& plan, const Op& op, const Machine& machine) {
   const Reduce& reduce = *op.as<Reduce>();
-  if (reduce.reducer != Reducer::sum || reduce.body->fn != Fn::mul || reduce.body->kind != Kind::real) return std::nullopt;
+  if (reduce.reducer != Reducer::sum || reduce.body->fn != Fn::mul || reduce.body->kind != Kind::real)
+    return std::nullopt;
   const Product product(plan, op);
   const auto extents = {product.rows.count(), product.columns.count(), product.depth};
   if (std::min(extents) < kLeastExtent || std::max(extents) > INT32_MAX / 2) return std::nullopt;
-  return Recipe{[=] { return candidates(product, machine); },
+  return Recipe{[=] { return product_candidates(product, machine); },
                 [=](const Choice& choice) { return build(product, choice.as<ProductTile>()); }};
 }
 

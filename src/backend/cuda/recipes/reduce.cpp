@@ -8,7 +8,7 @@ namespace {
 
 using namespace ir;
 
-constexpr int kThreads = 256;
+constexpr int kReduceThreads = 256;
 
 struct ReduceConfig {
   int lanes;
@@ -32,14 +32,15 @@ struct Loops {
   Expr body;
 };
 
-std::vector<Choice> candidates(const Plan& plan, const Op& op, const Machine& machine) {
+std::vector<Choice> reduce_candidates(const Plan& plan, const Op& op, const Machine& machine) {
   const Loops loops(plan, op);
-  const bool inner = loops.results < 8 || coalesced_loads(plan, loops.body, 1, 2) > coalesced_loads(plan, loops.body, 0, 2);
+  const bool inner =
+      loops.results < 8 || coalesced_loads(plan, loops.body, 1, 2) > coalesced_loads(plan, loops.body, 0, 2);
   // Enough lanes to fill the GPU, and to read whole sectors where they are inner, but a few terms for each.
   const int64_t wanted = std::max<int64_t>(machine.multiprocessors * int64_t{1024} / loops.results, inner ? 16 : 1);
   const int64_t ideal = std::clamp<int64_t>(wanted, 1, std::max<int64_t>(loops.terms / 4, 1));
   Shortlist<ReduceConfig> shortlist;
-  for (int lanes = 1; lanes <= (inner ? kThreads : kThreads / 8); lanes *= 2) {
+  for (int lanes = 1; lanes <= (inner ? kReduceThreads : kReduceThreads / 8); lanes *= 2) {
     shortlist.add({lanes, inner ? 1 : 0}, mismatch(lanes, ideal));
   }
   return std::move(shortlist).best(4);
@@ -58,7 +59,7 @@ Kernel build(const Plan& plan, const Op& op, const ReduceConfig& config) {
   source.set("kResults", loops.results);
   source.set("kTerms", loops.terms);
   source.set("kLanes", config.lanes);
-  source.set("kOutputs", kThreads / config.lanes);
+  source.set("kOutputs", kReduceThreads / config.lanes);
   source.set_flag("kLanesAreInner", config.lanes_are_inner != 0);
   source.set("kUnroll", std::clamp<int64_t>(256 / nodes, 1, 16));
   if (reduce.reducer == Reducer::arg_max) {
@@ -69,16 +70,16 @@ Kernel build(const Plan& plan, const Op& op, const ReduceConfig& config) {
     source.add_body("Body", {op.output(), loops.at, substitute(reduce.epilogue, loops.at)});
     source.add_term("Term", loops.body, "");
   }
-  Kernel kernel = source.finish({"reduce.cuh", "reduce<P, Term, Body>", kThreads});
+  Kernel kernel = source.finish({"reduce.cuh", "reduce<P, Term, Body>", kReduceThreads});
   kernel.name = fmt::format("{} by {} lanes", reducer, config.lanes);
-  kernel.blocks = ceil_div(loops.results, kThreads / config.lanes);
+  kernel.blocks = ceil_div(loops.results, kReduceThreads / config.lanes);
   return kernel;
 }
 
 }  // namespace
 
 Recipe reduce_recipe(const Plan& plan, const Op& op, const Machine& machine) {
-  return {[&plan, &op, machine] { return candidates(plan, op, machine); },
+  return {[&plan, &op, machine] { return reduce_candidates(plan, op, machine); },
           [&plan, &op](const Choice& choice) { return build(plan, op, choice.as<ReduceConfig>()); }};
 }
 

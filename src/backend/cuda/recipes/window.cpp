@@ -6,7 +6,7 @@ namespace {
 
 using namespace ir;
 
-constexpr int kThreads = 128;
+constexpr int kWindowThreads = 128;
 constexpr int64_t kLongestUnrolledRow = 16;
 
 struct WindowConfig {
@@ -23,7 +23,7 @@ int64_t loads_per_row(const Slide& slide, int columns) {
   return columns == 1 ? slide.size : (columns - 1) * slide.stride + slide.span();
 }
 
-std::vector<Choice> candidates(const WindowProblem& problem, const Machine& machine) {
+std::vector<Choice> window_candidates(const WindowProblem& problem, const Machine& machine) {
   const Slide& across = problem.window.x;
   Shortlist<WindowConfig> shortlist;
   for (const int width : {8, 4, 2, 1}) {
@@ -60,10 +60,10 @@ Kernel build(const WindowProblem& problem, const WindowConfig& config) {
   source.set("kColumns", config.columns);
   source.set("kUnrollX", std::min(loads, kLongestUnrolledRow));
   source.set("kUnrollY", problem.window.y.size * loads <= 32 ? problem.window.y.size : 1);
-  Kernel kernel = source.finish({"window.cuh", "window<P, Body>", kThreads});
+  Kernel kernel = source.finish({"window.cuh", "window<P, Body>", kWindowThreads});
   kernel.name = fmt::format("{} {}x{}, {} columns x{}", kind, problem.window.y.size, problem.window.x.size,
                             config.columns, config.width);
-  kernel.blocks = ceil_div(threads_of(problem, config), kThreads);
+  kernel.blocks = ceil_div(threads_of(problem, config), kWindowThreads);
   if (problem.conv != nullptr) {
     kernel.weight_bytes = static_cast<size_t>((1 + problem.taps()) * problem.groups) * sizeof(float);
     kernel.pack = [problem](std::byte* packed) { pack(problem, reinterpret_cast<float*>(packed)); };
@@ -74,7 +74,7 @@ Kernel build(const WindowProblem& problem, const WindowConfig& config) {
 }  // namespace
 
 Recipe window_recipe(const WindowProblem& problem, const Machine& machine) {
-  return {[=] { return candidates(problem, machine); },
+  return {[=] { return window_candidates(problem, machine); },
           [=](const Choice& choice) { return build(problem, choice.as<WindowConfig>()); }};
 }
 
