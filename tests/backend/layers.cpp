@@ -17,7 +17,7 @@ ir::Slide random_slide(Random& random, int64_t extent) {
   }
 }
 
-Expr clip(const Expr& x, float low, float high) { return min(max(x, real(low)), real(high)); }
+Expr clipped(const Expr& x, float low, float high) { return min(max(x, real(low)), real(high)); }
 
 Expr activated(const Expr& x, Activation activation) {
   switch (activation) {
@@ -25,8 +25,8 @@ Expr activated(const Expr& x, Activation activation) {
     case Activation::relu: return max(x, real(0));
     case Activation::silu: return x * ir::apply(Fn::sigmoid, {x});
     case Activation::leaky_relu: return select(less(x, real(0)), x * real(0.1F), x);
-    case Activation::clip: return clip(x, -0.5F, 1.5F);
-    case Activation::hard_swish: return x * clip(x * real(1.0F / 6) + real(0.5F), 0, 1);
+    case Activation::clip: return clipped(x, -0.5F, 1.5F);
+    case Activation::hard_swish: return x * clipped(x * real(1.0F / 6) + real(0.5F), 0, 1);
     case Activation::gelu: return x * real(0.5F) * (ir::apply(Fn::erf, {x * real(0.70710678F)}) + real(1));
     case Activation::sigmoid: return ir::apply(Fn::sigmoid, {x});
     case Activation::tanh: return ir::apply(Fn::tanh, {x});
@@ -50,7 +50,7 @@ int64_t random_channels(Random& random, int64_t most) {
   return random.one_in(3) ? random.integer(1, most) : 8 * random.integer(1, most / 8);
 }
 
-std::string to_string(const ir::Window& window) {
+std::string described(const ir::Window& window) {
   const auto& [y, x] = window;
   return fmt::format("{}x{} stride {}x{} dilation {}x{} pads {}+{},{}+{}", y.size, x.size, y.stride, x.stride,
                      y.dilation, x.dilation, y.pad_before, y.pad_after, x.pad_before, x.pad_after);
@@ -59,7 +59,7 @@ std::string to_string(const ir::Window& window) {
 ValueId Layers::conv(ValueId input, int64_t channels, const ir::Window& window, Activation activation, int64_t groups) {
   const Shape shape = cases_.build.shape(input);
   cases_.note(fmt::format("conv of {} to {} channels, {}, {} groups, activation {}", foveal::to_string(shape), channels,
-                          to_string(window), groups, static_cast<int>(activation)));
+                          described(window), groups, static_cast<int>(activation)));
   const int64_t terms = shape[1] / groups * window.y.size * window.x.size;
   terms_ += terms;
   ++layers_;

@@ -13,7 +13,7 @@ ir::Window square(int64_t size, int64_t stride = 1);
 ir::Window random_window(Random& random, const Shape& input);
 /// From 1 to `most`. Two in three are multiples of 8, which take the vector paths.
 int64_t random_channels(Random& random, int64_t most);
-std::string to_string(const ir::Window& window);
+std::string described(const ir::Window& window);
 
 /// Adds layers to a case, keeping activations at a deviation of about 1, and counts what they round.
 class Layers {

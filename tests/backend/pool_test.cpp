@@ -19,7 +19,7 @@ ValueId random_pool(Cases& cases, ValueId input, Pooling pooling) {
   }
   const bool ceil_mode = cases.random.one_in(2);
   cases.note(fmt::format("pooling {} of {}, {}, ceil mode {}", static_cast<int>(pooling), foveal::to_string(shape),
-                         to_string(window), ceil_mode));
+                         described(window), ceil_mode));
   return cases.build.pool(input, pooling, window, ceil_mode);
 }
 

@@ -9,7 +9,7 @@
 namespace foveal::test {
 namespace {
 
-constexpr Activation silu = Activation::silu;
+using enum Activation;
 
 class Variable {
  public:

@@ -32,7 +32,7 @@ std::string problem_of(const Plan& plan, const Op& op) {
   std::string text(name_of(op.primitive));
   for (const ValueId id : values) {
     const Placement& placement = plan.placement(id);
-    text += fmt::format(" {} {} [{}]+{}", name_of(plan.graph[id].dtype), to_string(plan.graph[id].shape),
+    text += fmt::format(" {} {} [{}]+{}", name_of(plan.graph[id].dtype), foveal::to_string(plan.graph[id].shape),
                         fmt::join(placement.strides, ","), placement.offset % 16);
   }
   const auto* conv = op.as<Conv>();
@@ -45,7 +45,7 @@ std::string problem_of(const Plan& plan, const Op& op) {
     text += fmt::format(" {}", conv != nullptr ? conv->groups : static_cast<int>(pool->pooling));
   }
   if (const auto* reduce = op.as<Reduce>()) {
-    text += fmt::format(" {} {}", static_cast<int>(reduce->reducer), to_string(reduce->extents));
+    text += fmt::format(" {} {}", static_cast<int>(reduce->reducer), foveal::to_string(reduce->extents));
   }
   for (const ValueId id : op.outputs) text += plan.buffer(id).space == Space::output ? " output" : "";
   Op copy = op;
