@@ -40,7 +40,9 @@ def relative_error(model: Path, batch: int, flags: list[str]) -> float:
     images = np.random.default_rng(1).random([batch, *shape[1:]], np.float32)
     with tempfile.TemporaryDirectory() as folder:
         np.save(f"{folder}/in.npy", images)
-        measure.output_of(measure.FOVEAL, "run", model, f"--input={name}={folder}/in.npy", "--output-dir", folder, *flags)
+        measure.output_of(
+            measure.FOVEAL, "run", model, f"--input={name}={folder}/in.npy", "--output-dir", folder, *flags
+        )
         results = np.load(f"{folder}/0.npy")
     oracle = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     expected = {i: oracle.run(None, {name: images[i : i + 1]})[0][0] for i in {0, batch - 1}}

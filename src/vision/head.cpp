@@ -128,7 +128,11 @@ Head recognise_head(const ir::Graph& graph, const importer::Metadata& metadata, 
   }
 
   std::vector<Family> families = families_that_fit(graph, metadata);
-  if (given && families.size() == 1 && families.front() != *given) {
+  // Where anchors are fewer than a row's fields, their count may fit by chance.
+  const auto has_many_anchors = [&](Family family) {
+    return conventions_of(family).anchors_last == (output.shape[2] > output.shape[1]);
+  };
+  if (given && families.size() == 1 && families.front() != *given && has_many_anchors(families.front())) {
     fail(ErrorKind::model, "its output of {} is that of {}, not {}; leave out --family", shape,
          name_of(families.front()), name_of(*given));
   }

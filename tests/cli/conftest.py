@@ -31,12 +31,12 @@ class Program:
 
 
 class Running:
-    """`foveal detect --json` on the CPU, in the background. Its results gather in `results` unless `reading` is off."""
+    """`foveal detect --json` in the background. Its results gather in `results` unless `reading` is off."""
 
-    def __init__(self, *arguments, reading=True):
+    def __init__(self, *arguments, reading=True, device="cpu"):
         self.results = []
         self.log = Path(f"stderr-{id(self)}.txt")
-        command = [PROGRAM, "detect", "colours.onnx", *arguments, "--json", "--device", "cpu", "--threads", "1"]
+        command = [PROGRAM, "detect", "colours.onnx", *arguments, "--json", "--device", device, "--threads", "1"]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, bufsize=-1 if reading else 0)
         self.reader = threading.Thread(target=self.read if reading else None)

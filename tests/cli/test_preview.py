@@ -106,6 +106,18 @@ def camera(rtsp_server, clip):
     return rtsp_server.publish("door", clip)
 
 
+def test_pictures_of_nvdec_frames_cuda(gpu, preview, shared, rtsp_server):
+    video = shared / "data/video/street_1080p.mp4"
+    run = preview(rtsp_server.publish("street", video), "--tune", "off", device="cuda")
+    run.wait_for("running")
+    (still,) = run.pictures("0:0:480")
+    assert (still["width"], still["height"], still["pixels"].shape) == (1920, 1080, (270, 480, 3))
+    # The camera stands still, so any frame is close to the first.
+    first = cv2.resize(cv2.VideoCapture(str(video)).read()[1], (480, 270))
+    assert cv2.absdiff(still["pixels"], first).mean() < 16
+    assert run.metric("foveal_source_hardware_decoder", id="0") == 1
+
+
 def test_pictures_and_figures(preview, camera):
     run = preview(camera, camera)
     run.wait_for("running", "running")

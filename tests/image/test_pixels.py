@@ -157,7 +157,13 @@ def test_a_download_that_stopped_in_its_reserved_room_is_refused(decode):
 
 def test_a_jpeg_that_lacks_no_pixel_is_taken(decode):
     jpeg = encode(".jpg")
-    for data in (jpeg[:-2], jpeg + b"a trailer", jpeg + bytes(4096), jpeg[:-2] + bytes(4096), jpeg[:20] + b"\0\0" + jpeg[20:]):
+    for data in (
+        jpeg[:-2],
+        jpeg + b"a trailer",
+        jpeg + bytes(4096),
+        jpeg[:-2] + bytes(4096),
+        jpeg[:20] + b"\0\0" + jpeg[20:],
+    ):
         np.testing.assert_array_equal(decode(data), decode(jpeg))
 
 

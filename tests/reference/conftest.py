@@ -1,8 +1,6 @@
 """Fixtures for the tests that hold the built program to outside references."""
 
-import functools
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,32 +9,12 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 
 
-@functools.cache
-def has_gpu():
-    """Asks the driver, so that a foveal which overlooks the GPU fails instead of being skipped."""
-    if not shutil.which("nvidia-smi"):
-        return False
-    return "GPU 0" in subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True).stdout
-
-
-@pytest.fixture
-def gpu():
-    if not has_gpu():
-        pytest.skip("no NVIDIA GPU")
-
-
 @pytest.fixture
 def jpeg_engines(gpu):
     """Other GPUs may have them too, but these must."""
     query = ["nvidia-smi", "--id=0", "--query-gpu=compute_cap", "--format=csv,noheader"]
     if subprocess.run(query, capture_output=True, text=True).stdout.strip() not in ("8.0", "9.0", "10.0", "12.0"):
         pytest.skip("the GPU may have no JPEG engine")
-
-
-@pytest.fixture
-def no_gpu():
-    if has_gpu():
-        pytest.skip("needs a machine without an NVIDIA GPU")
 
 
 @pytest.fixture(params=["cpu", "cuda"])
@@ -53,14 +31,6 @@ def target(request):
     if device == "cuda":
         request.getfixturevalue("gpu")
     return device, precision
-
-
-@pytest.fixture(scope="session")
-def shared():
-    folder = Path(os.environ.get("FOVEAL_SHARED") or ROOT.parent / "shared")
-    if not (folder / "data").is_dir():
-        pytest.skip("the third-party test data is not in ../shared or $FOVEAL_SHARED")
-    return folder.resolve()
 
 
 @pytest.fixture(scope="session")
