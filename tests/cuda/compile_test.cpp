@@ -30,8 +30,8 @@ class Compile : public testing::TestWithParam<int> {
     if (!nvrtc_->knows(GetParam())) GTEST_SKIP() << "this NVRTC is older than the card";
   }
 
-  /// Compiles the first `depth` candidates of every step.
-  void compile(ir::Graph graph, backend::Precision precision, size_t depth) const {
+  /// Builds the first `depth` candidates of every step, and compiles one in `stride` of them.
+  void compile(ir::Graph graph, backend::Precision precision, size_t depth, int64_t stride = 1) const {
     const Machine machine = machine_for(card(GetParam()), {.precision = precision});
     const ir::Plan plan = passes::make_plan(std::move(graph), target_for(machine));
     std::set<std::string> distinct;
@@ -48,8 +48,8 @@ class Compile : public testing::TestWithParam<int> {
     }
     const std::vector<std::string> sources(distinct.begin(), distinct.end());
     const Compiler compiler(*nvrtc_, GetParam(), GetParam());
-    parallel_for(std::ssize(sources), 0, [&](int64_t i) {
-      EXPECT_TRUE(compiler.compile(sources[static_cast<size_t>(i)]).starts_with("\177ELF"));
+    parallel_for(ceil_div(std::ssize(sources), stride), 0, [&](int64_t i) {
+      EXPECT_TRUE(compiler.compile(sources[static_cast<size_t>(i * stride)]).starts_with("\177ELF"));
     });
   }
 
@@ -67,7 +67,8 @@ TEST_P(Compile, TrainedDetector) {
   const std::string name = architecture == 75 ? "yolox_nano" : (architecture == 120 ? "yolov5n_fp16" : "yolov8n");
   const auto model = shared_file("data/models/" + name + ".onnx");
   if (!model) GTEST_SKIP() << kNoSharedData;
-  compile(detector_from(*model), backend::Precision::automatic, 1);
+  // The whole plans of all cards take over a minute on two cores.
+  compile(detector_from(*model), backend::Precision::automatic, 1, environment("FOVEAL_TEST_ROUNDS") ? 1 : 4);
 }
 
 INSTANTIATE_TEST_SUITE_P(Cards, Compile, testing::Values(61, 75, 86, 90, 120),

@@ -17,7 +17,7 @@ std::vector<Schedule> schedule_candidates(bool has_dependent_launch) {
 }
 
 std::string to_string(const Schedule& schedule) {
-  const std::string form = schedule.form == Form::chain ? "chain" : "branches";
+  std::string form = schedule.form == Form::chain ? "chain" : "branches";
   if (!schedule.launches_early) return form;
   if (schedule.trigger == Trigger::at_entry) return form + ", next launch at entry";
   return form +
