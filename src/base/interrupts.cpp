@@ -61,9 +61,11 @@ Interrupts::Interrupts(std::function<void()> wind_up) {
   bell = ::eventfd(0, EFD_CLOEXEC);
   if (bell < 0) throw std::system_error(errno, std::generic_category(), "cannot listen for Ctrl-C");
   watcher_ = std::thread([wind_up = std::move(wind_up)] {
-    pollfd file = {bell, POLLIN, 0};
-    while (::poll(&file, 1, -1) < 0 && errno == EINTR) {
+    // A pipe reports an error once its reader has gone, also while there is nothing to write.
+    std::array<pollfd, 2> files = {{{bell, POLLIN, 0}, {output_type() == S_IFIFO ? STDOUT_FILENO : -1, 0, 0}}};
+    while (::poll(files.data(), files.size(), -1) < 0 && errno == EINTR) {
     }
+    if (files[0].revents == 0) on_signal(SIGPIPE);
     if (first_signal != 0) wind_up();
   });
   for (size_t i = 0; i < kSignals.size(); ++i) {

@@ -95,6 +95,7 @@ size_t Sources::place_of(vision::SourceId source, int64_t index) const {
 }
 
 std::vector<fs::path> save_paths(std::span<const Source> sources, const fs::path& target) {
+  if (to_utf8(target).find("://") != std::string::npos) fail(ErrorKind::usage, "--save takes a path, not a URL");
   std::error_code ignored;
   std::vector<fs::path> paths = {target};
   if (fs::is_directory(target, ignored) || !target.has_extension()) {

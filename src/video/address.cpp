@@ -14,12 +14,13 @@ using std::string_view;
 constexpr size_t kNone = string_view::npos;
 
 constexpr std::array<string_view, 4> kSchemes = {"rtsp", "rtsps", "http", "https"};
-constexpr std::array<string_view, 23> kExtensions = {
-    ".264",  ".265", ".3gp", ".asf", ".avi",  ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg",
-    ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts",  ".ts",   ".webm", ".wmv",  ".y4m"};
+constexpr std::array<string_view, 28> kExtensions = {".264",  ".265",  ".3gp",  ".asf", ".avi",   ".flv",  ".h264",
+                                                     ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg", ".mjpg", ".mkv",
+                                                     ".mov",  ".mp4",  ".mpeg", ".mpg", ".mts",   ".ts",   ".webm",
+                                                     ".wmv",  ".y4m",  ".dav",  ".lrv", ".mxf",   ".ogv",  ".vob"};
 /// Some cameras take their password in the path or the query, after a name that ends in one of these.
-constexpr std::array<string_view, 8> kSecretNames = {
-    "password=", "passwd=", "pass=", "pwd=", "token=", "secret=", "key=", "auth="};
+constexpr std::array<string_view, 9> kSecretNames = {
+    "password=", "passwd=", "pass=", "pas=", "pwd=", "token=", "secret=", "key=", "auth="};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
@@ -92,7 +93,12 @@ string_view doubtful_part(string_view text) {
   const size_t at = end_of_credentials(text);
   if (colon == kNone) return {};
   if (at != kNone && colon < at) return text.substr(colon + 1, text.rfind('@') - colon - 1);
-  return host_of(text.substr(at + 1)) ? string_view() : text.substr(colon + 1);
+  const auto host = host_of(text.substr(at + 1));
+  if (!host) return text.substr(colon + 1);
+  // In john.doe:1234/secret@host, what looks like a host and a port is a user and the start of a password.
+  const size_t last = text.rfind('@');
+  const bool may_be_user = !host->starts_with('[') && *host != "localhost" && std::ranges::any_of(*host, is_letter);
+  return may_be_user && last != kNone && colon < last ? text.substr(colon + 1, last - colon - 1) : string_view();
 }
 
 std::vector<string_view> named_secrets(string_view text) {
@@ -175,8 +181,9 @@ std::string display_name(string_view source) {
   return name;
 }
 
-bool is_video(string_view source) {
-  if (after_scheme(source) || is_camera(source)) return true;
+bool is_video(string_view source) { return after_scheme(source) || is_camera(source) || has_video_extension(source); }
+
+bool has_video_extension(string_view source) {
   const std::string name = lower(source);
   return std::ranges::any_of(kExtensions, [&](string_view extension) { return name.ends_with(extension); });
 }

@@ -31,7 +31,10 @@ class Reader::Session {
     } catch (const Error& error) {
       fail(error.kind(), "{}: {}", name_, error.what());
     }
-    status_.live = address_.kind == Address::Kind::rtsp || address_.kind == Address::Kind::camera;
+    // Until an HTTP server answers, only the name tells a camera that is down from a file that is not there.
+    const std::string_view path = std::string_view(address_.location).substr(0, address_.location.find('?'));
+    status_.live =
+        address_.kind == Address::Kind::http ? !has_video_extension(path) : address_.kind != Address::Kind::file;
   }
 
   std::optional<Frame> read() {
@@ -78,7 +81,8 @@ class Reader::Session {
       connection_ = module_->connect(address_, options_, interrupted_);
       timeline_.restart();
       withheld_in_a_row_ = 0;
-      update([&](ReaderStatus& status) { status.live = status.live || connection_->facts().live; });
+      update(
+          [&](ReaderStatus& status) { status.live = (status.live && next_number_ > 0) || connection_->facts().live; });
     }
     std::optional<Decoded> decoded = connection_->next();
     if (!decoded) {

@@ -4,6 +4,7 @@ import functools
 import http.server
 import json
 import os
+import resource
 import signal
 import subprocess
 import threading
@@ -200,3 +201,64 @@ def test_bench(foveal):
     assert 64 <= report["calls"] <= 128
     assert [decoder.split()[1] for decoder in report["decoders"]] == ["(software)"]
     assert "of 9 frames" in foveal("bench", "colours.onnx", video, "--iterations", "9", "--device", "cpu").stdout
+
+
+def serve_folder(handler):
+    server = http.server.ThreadingHTTPServer((HOST, 0), functools.partial(handler, directory=os.getcwd()))
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    return server, f"http://{HOST}:{server.server_port}"
+
+
+def noise(ffmpeg, name, *options):
+    """Fifteen large frames in three seconds."""
+    scene = "color=gray:256x256:rate=5:duration=3,noise=alls=100:allf=t"
+    subprocess.run([ffmpeg, "-v", "error", "-f", "lavfi", "-i", scene, "-g", "5", *options, name], check=True)
+    return Path(name)
+
+
+def test_a_short_matroska_file_that_is_cut_is_an_error(foveal, ffmpeg):
+    data = noise(ffmpeg, "a.mkv").read_bytes()
+    Path("a.mkv").write_bytes(data[: len(data) * 6 // 10])
+    *frames, last = foveal.json(*DETECT, "a.mkv", status=1)
+    assert frames and "damaged" not in frames[0] and "cut short" in last["error"]
+
+
+def test_http_files_without_a_length_a_segment_or_ranges(foveal, ffmpeg):
+    class Lengthless(http.server.SimpleHTTPRequestHandler):
+        def send_header(self, name, value):
+            if name != "Content-Length" or not self.path.endswith(".mkv"):
+                super().send_header(name, value)
+
+    noise(ffmpeg, "a.mkv")
+    noise(ffmpeg, "a.mp4")
+    noise(ffmpeg, "a.m3u8", "-hls_time", "1", "-hls_playlist_type", "vod")
+    Path("a1.ts").unlink()
+    server, url = serve_folder(Lengthless)
+    with server:
+        assert len(foveal.json(*DETECT, f"{url}/a.mkv")) == 15
+        assert "lacks a part" in foveal.json(*DETECT, f"{url}/a.m3u8", status=1)[-1]["error"]
+        assert "no ranges" in foveal.json(*DETECT, f"{url}/a.mp4", status=1)[-1]["error"]
+        server.shutdown()
+
+
+def test_a_full_disk_keeps_what_was_recorded(foveal, ffmpeg):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
+
+    arguments = *DETECT, noise(ffmpeg, "a.mkv"), "--device", "cpu", "--save", "out.mkv"
+    assert "out.mkv.partial" in foveal(*arguments, status=1, preexec_fn=limit_files).stderr
+    assert cv2.VideoCapture("out.mkv.partial").read()[0]
+
+
+def test_a_night_without_frames_leaves_the_later_ones_their_pace(foveal, ffmpeg):
+    noise(ffmpeg, "a.mkv", "-vf", "setpts=PTS+gte(N\\,5)*40000/TB", "-vsync", "passthrough")
+    foveal(*DETECT, "a.mkv", "--device", "cpu", "--save", "out.mp4")
+    times = [result["time"] for result in foveal.json(*DETECT, "out.mp4")]
+    assert np.diff(times)[5:] == pytest.approx([0.2] * 9, abs=0.002)
+
+
+def test_odd_passwords_stay_hidden(foveal):
+    sources = "rtps://john.doe:1234/s3cret@door", "rtps://a@b.example:2024?s3cret@door", "rtps://door/?loginpas=s3cret"
+    for done in foveal(*DETECT, *sources, status=1), foveal(*DETECT, "a.mp4", "--save", "rtsp://a:s3cret@b/", status=2):
+        assert done.stderr and "s3cret" not in done.stdout + done.stderr

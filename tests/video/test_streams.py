@@ -195,6 +195,21 @@ def test_a_file_over_http_ends(probe, clip):
     assert run.frames(2) and run.error(2)
 
 
+def test_an_http_camera_may_be_down_at_the_start(probe, clip):
+    asked = []
+
+    def answer(request):
+        asked.append(request.path)
+        if request.path == "/absent" or asked.count(request.path) == 1:
+            return request.send_error(404 if request.path == "/absent" else 503)
+        serving(clip("h264.mp4").read_bytes())(request)
+
+    with http_server(answer) as url:
+        run = probe(f"{url}/video", f"{url}/absent", f"{url}/clip.mp4")
+    assert len(run.frames()) == 75 and run.error() is None
+    assert "404" in run.error(1) and "5XX" in run.error(2)
+
+
 def test_a_motion_jpeg_camera_is_live(probe):
     picture = cv2.imencode(".jpg", np.zeros((clips.HEIGHT, clips.WIDTH, 3), np.uint8))[1].tobytes()
 

@@ -18,12 +18,14 @@ namespace fs = std::filesystem;
 /// The usual frame rates divide it, and MPEG-4 allows no more than 16 bits.
 constexpr int kTicksPerSecond = 60000;
 constexpr double kUsualFrameRate = 25;
+/// In seconds. MP4 has 31 bits for the ticks between two pictures, and a camera may be off for a night.
+constexpr double kLongestGap = 3600;
 constexpr int kMostEncoderThreads = 4;
 /// In the order of PixelFormat.
 constexpr std::array kFormats = {AV_PIX_FMT_RGB24, AV_PIX_FMT_BGR24, AV_PIX_FMT_RGB0, AV_PIX_FMT_BGR0,
                                  AV_PIX_FMT_GRAY8};
 
-/// A container that is written under another name, and removed unless it is completed.
+/// A container that is written under another name, and removed unless it gets a picture.
 class Output {
  public:
   explicit Output(fs::path path) : path_(std::move(path)), partial_(fs::path(path_) += kPartialFileSuffix) {}
@@ -36,7 +38,7 @@ class Output {
     avio_closep(&format->pb);
     avformat_free_context(format);
     std::error_code ignored;
-    if (is_made_) fs::remove(partial_, ignored);
+    if (is_made_ && !has_pictures) fs::remove(partial_, ignored);
   }
 
   void open(const char* container) {
@@ -50,7 +52,6 @@ class Output {
   void complete() {
     check(av_write_trailer(format));
     check(avio_closep(&format->pb));
-    is_made_ = false;  // a whole video is kept, under whichever name
     std::error_code error;
     fs::rename(partial_, path_, error);
     if (error)
@@ -58,11 +59,14 @@ class Output {
   }
 
   void check(int code) {
-    if (code < 0) fail(ErrorKind::source, "cannot write {}: {}", to_utf8(path_), log.explain(code));
+    if (code >= 0) return;
+    fail(ErrorKind::source, "cannot write {}: {}{}", to_utf8(path_), log.explain(code),
+         has_pictures ? ". What was written is in " + to_utf8(partial_) : "");
   }
 
   Log log;
   AVFormatContext* format = nullptr;
+  bool has_pictures = false;
 
  private:
   fs::path path_;
@@ -88,6 +92,8 @@ class FileEncoder final : public Encoder {
     if (!codec_) start(picture.width, picture.height, time);
     output_.check(av_frame_make_writable(frame_.get()));
     convert(picture);
+    first_time_ +=
+        std::max(time - first_time_ - static_cast<double>(earliest_tick_) / kTicksPerSecond - kLongestGap, 0.0);
     // Matroska counts milliseconds, and no two pictures may share one.
     frame_->pts = std::max<int64_t>(std::llround((time - first_time_) * kTicksPerSecond), earliest_tick_);
     earliest_tick_ = frame_->pts + kTicksPerSecond / 1000;
@@ -190,6 +196,7 @@ class FileEncoder final : public Encoder {
       packet_->duration = std::llround(kTicksPerSecond / frame_rate_);  // it counts only for the last
       av_packet_rescale_ts(packet_.get(), codec_->time_base, stream_->time_base);
       output_.check(av_interleaved_write_frame(output_.format, packet_.get()));
+      output_.has_pictures = true;
     }
   }
 

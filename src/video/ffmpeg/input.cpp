@@ -3,6 +3,7 @@
 #include <libavdevice/version.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <future>
 #include <span>
@@ -24,6 +25,14 @@ constexpr auto kPatience = 150ms;
 constexpr auto kLongestSegment = 25s;
 /// FFmpeg's blocking read of a camera cannot be interrupted, so it is polled.
 constexpr auto kCameraPoll = 3ms;
+
+/// Whether the code means that no server was reached, or that it is in trouble of its own.
+bool is_outage(int code) {
+  constexpr std::array kCodes = {AVERROR(ECONNREFUSED), AVERROR(ECONNRESET),      AVERROR(ETIMEDOUT),
+                                 AVERROR(EHOSTUNREACH), AVERROR(ENETUNREACH),     AVERROR(EIO),
+                                 AVERROR_EOF,           AVERROR_HTTP_SERVER_ERROR};
+  return std::ranges::count(kCodes, code) > 0;
+}
 
 /// libavdevice brings in a hundred more libraries, so only a camera loads it.
 auto* camera_format() {
@@ -97,7 +106,13 @@ void Input::give_up(const char* action, int code) {
     throw Refusal(fmt::format("the server refuses access ({}). Check the user name and the password",
                               code == AVERROR_HTTP_UNAUTHORIZED ? 401 : 403));
   }
-  const std::string message = fmt::format("cannot {} it: {}", action, log_.explain(code));
+  std::string message = fmt::format("cannot {} it: {}", action, log_.explain(code));
+  if (address_.kind == Kind::http && !has_read_) {
+    const bool must_seek = format_ != nullptr && format_->pb != nullptr && format_->pb->seekable == 0 &&
+                           std::string_view(format_->iformat->name).starts_with("mov");
+    if (must_seek) message += ". The server gives no ranges, which an MP4 with its index at the end needs: download it";
+    if (must_seek || !is_outage(code)) throw Refusal(message);
+  }
   if (address_.kind == Kind::camera || code == AVERROR_PROTOCOL_NOT_FOUND) throw Refusal(message);
   throw Error(ErrorKind::source, message);
 }
@@ -180,7 +195,9 @@ bool Input::read(AVPacket& packet) {
     if (code >= 0 && packet.stream_index == stream_->index && packet.size > 0) break;
     if (must_stop()) give_up("read", code);
     if (code == AVERROR_EOF) {
-      if (format_->pb != nullptr && format_->pb->error < 0 && !live_) give_up("read", format_->pb->error);
+      // A response without a length ends when the server hangs up, which FFmpeg takes for an error.
+      const int error = format_->pb != nullptr && !live_ ? format_->pb->error : 0;
+      if (error < 0 && (error != AVERROR(EIO) || avio_size(format_->pb) > 0)) give_up("read", error);
       return false;
     }
     if (code == AVERROR(EAGAIN)) {
@@ -189,6 +206,7 @@ bool Input::read(AVPacket& packet) {
       give_up("read", code);
     }
   }
+  has_read_ = true;
   if (address_.kind == Kind::camera) copy_out_of_driver(packet);
   return true;
 }

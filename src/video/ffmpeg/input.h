@@ -43,6 +43,7 @@ class Input {
   AVFormatContext* format_ = nullptr;
   AVStream* stream_ = nullptr;
   bool live_ = false;
+  bool has_read_ = false;
   bool closing_ = false;
   Clock::duration allowed_{};
   Clock::time_point deadline_ = Clock::time_point::max();

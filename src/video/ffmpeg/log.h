@@ -40,6 +40,8 @@ class Log {
   /// Whether data, or a picture that others refer to, has gone missing since the last call.
   bool take_lost_data() { return lost_data_.exchange(false); }
   bool take_lost_reference() { return lost_reference_.exchange(false); }
+  /// Whether a part of the file was ever found to be absent.
+  bool is_incomplete() const { return incomplete_; }
 
  private:
   static void receive(void* speaker, int level, const char* format, va_list arguments);
@@ -50,6 +52,7 @@ class Log {
   std::string error_;
   std::atomic<bool> lost_data_ = false;
   std::atomic<bool> lost_reference_ = false;
+  std::atomic<bool> incomplete_ = false;
 };
 
 }  // namespace foveal::video::ffmpeg
