@@ -98,7 +98,9 @@ string_view doubtful_part(string_view text) {
   // In john.doe:1234/secret@host, what looks like a host and a port is a user and the start of a password.
   const size_t last = text.rfind('@');
   const bool may_be_user = !host->starts_with('[') && *host != "localhost" && std::ranges::any_of(*host, is_letter);
-  return may_be_user && last != kNone && colon < last ? text.substr(colon + 1, last - colon - 1) : string_view();
+  if (!may_be_user || last == kNone || last < colon) return {};
+  const string_view other_host = text.substr(last + 1, text.find_first_of("/?", last) - last - 1);
+  return has_video_extension(other_host) ? string_view() : text.substr(colon + 1, last - colon - 1);
 }
 
 std::vector<string_view> named_secrets(string_view text) {

@@ -229,13 +229,15 @@ def test_http_files_without_a_length_a_segment_or_ranges(foveal, ffmpeg):
             if name != "Content-Length" or not self.path.endswith(".mkv"):
                 super().send_header(name, value)
 
-    noise(ffmpeg, "a.mkv")
+    whole = noise(ffmpeg, "a.mkv").read_bytes()
+    Path("cut.mkv").write_bytes(whole[: len(whole) // 3])
     noise(ffmpeg, "a.mp4")
     noise(ffmpeg, "a.m3u8", "-hls_time", "1", "-hls_playlist_type", "vod")
     Path("a1.ts").unlink()
     server, url = serve_folder(Lengthless)
     with server:
         assert len(foveal.json(*DETECT, f"{url}/a.mkv")) == 15
+        assert "error" in foveal.json(*DETECT, f"{url}/cut.mkv", status=1)[-1]
         assert "lacks a part" in foveal.json(*DETECT, f"{url}/a.m3u8", status=1)[-1]["error"]
         assert "no ranges" in foveal.json(*DETECT, f"{url}/a.mp4", status=1)[-1]["error"]
         server.shutdown()

@@ -83,7 +83,7 @@ def test_a_file_cut_short_gives_its_frames_and_an_error(probe, clip, tmp_path, n
     (tmp_path / name).write_bytes(data[: len(data) * 2 // 3])
     run = probe(tmp_path / name)
     assert 25 <= len(run.frames()) < 75
-    assert run.error() == f"{tmp_path / name}: the file is cut short"
+    assert run.error() == f"{tmp_path / name}: the file is cut short, or lacks a part"
     assert run.status()["state"] == "failed"
 
 

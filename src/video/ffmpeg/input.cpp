@@ -184,6 +184,13 @@ double Input::frame_rate() const {
   return average > 0 ? average : plausible_rate(stream_->r_frame_rate);
 }
 
+/// A response without a length ends when the server hangs up, which FFmpeg takes for an error.
+bool Input::has_hung_up_at_the_end() const {
+  if (live_ || address_.kind != Kind::http || format_->pb == nullptr || format_->pb->error != AVERROR(EIO))
+    return false;
+  return avio_size(format_->pb) <= 0 && reached_ + AV_TIME_BASE >= format_->duration;
+}
+
 bool Input::read(AVPacket& packet) {
   allow(read_timeout_);
   log_.take_error();
@@ -194,10 +201,9 @@ bool Input::read(AVPacket& packet) {
     if (must_stop() && (code < 0 || (packet.flags & AV_PKT_FLAG_CORRUPT) != 0 || *interrupted_)) give_up("read", code);
     if (code >= 0 && packet.stream_index == stream_->index && packet.size > 0) break;
     if (must_stop()) give_up("read", code);
-    if (code == AVERROR_EOF) {
-      // A response without a length ends when the server hangs up, which FFmpeg takes for an error.
+    if (code == AVERROR_EOF || (code < 0 && has_hung_up_at_the_end())) {
       const int error = format_->pb != nullptr && !live_ ? format_->pb->error : 0;
-      if (error < 0 && (error != AVERROR(EIO) || avio_size(format_->pb) > 0)) give_up("read", error);
+      if (error < 0 && !has_hung_up_at_the_end()) give_up("read", error);
       return false;
     }
     if (code == AVERROR(EAGAIN)) {
@@ -207,6 +213,9 @@ bool Input::read(AVPacket& packet) {
     }
   }
   has_read_ = true;
+  if (packet.pts != AV_NOPTS_VALUE) {
+    reached_ = std::max(reached_, av_rescale_q(packet.pts, stream_->time_base, {1, AV_TIME_BASE}));
+  }
   if (address_.kind == Kind::camera) copy_out_of_driver(packet);
   return true;
 }

@@ -32,6 +32,7 @@ class Input {
   void choose_stream();
   void allow(Clock::duration time);
   bool must_stop() const;
+  bool has_hung_up_at_the_end() const;
   [[noreturn]] void give_up(const char* action, int code);
 
   const Address address_;
@@ -44,6 +45,7 @@ class Input {
   AVStream* stream_ = nullptr;
   bool live_ = false;
   bool has_read_ = false;
+  int64_t reached_ = 0;  ///< the latest packet's time, in microseconds
   bool closing_ = false;
   Clock::duration allowed_{};
   Clock::time_point deadline_ = Clock::time_point::max();
