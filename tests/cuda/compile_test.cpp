@@ -68,7 +68,7 @@ TEST_P(Compile, TrainedDetector) {
   const auto model = shared_file("data/models/" + name + ".onnx");
   if (!model) GTEST_SKIP() << kNoSharedData;
   // The whole plans of all cards take over a minute on two cores.
-  compile(detector_from(*model), backend::Precision::automatic, 1, environment("FOVEAL_TEST_ROUNDS") ? 1 : 4);
+  compile(detector_from(*model), backend::Precision::automatic, 1, environment("FOVEAL_TEST_WHOLE_PLANS") ? 1 : 4);
 }
 
 INSTANTIATE_TEST_SUITE_P(Cards, Compile, testing::Values(61, 75, 86, 90, 120),
