@@ -1,5 +1,6 @@
 """`foveal detect` and `foveal bench` on video files."""
 
+import contextlib
 import functools
 import http.server
 import json
@@ -20,6 +21,16 @@ from marked_videos import cell_of, counting, encode, finds_the_marker, frames_in
 
 pytestmark = pytest.mark.usefixtures("ffmpeg")
 DETECT = "detect", "colours.onnx"
+
+
+@contextlib.contextmanager
+def served_folder(handler=http.server.SimpleHTTPRequestHandler):
+    with http.server.ThreadingHTTPServer((HOST, 0), functools.partial(handler, directory=os.getcwd())) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"http://{HOST}:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def long_video(ffmpeg, name):
@@ -106,11 +117,8 @@ def test_the_size_may_change_within_a_file(foveal):
 
 def test_a_file_over_http_loses_nothing(foveal):
     counting("a.mp4", 64, "-movflags", "faststart")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=os.getcwd())
-    with http.server.ThreadingHTTPServer((HOST, 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        results = foveal.json(*DETECT, f"http://{HOST}:{server.server_port}/a.mp4")
-        server.shutdown()
+    with served_folder() as url:
+        results = foveal.json(*DETECT, f"{url}/a.mp4")
     assert list(map(cell_of, results)) == list(range(64))
 
 
@@ -203,12 +211,6 @@ def test_bench(foveal):
     assert "of 9 frames" in foveal("bench", "colours.onnx", video, "--iterations", "9", "--device", "cpu").stdout
 
 
-def serve_folder(handler):
-    server = http.server.ThreadingHTTPServer((HOST, 0), functools.partial(handler, directory=os.getcwd()))
-    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-    return server, f"http://{HOST}:{server.server_port}"
-
-
 def noise(ffmpeg, name, *options):
     """Fifteen large frames in three seconds."""
     scene = "color=gray:256x256:rate=5:duration=3,noise=alls=100:allf=t"
@@ -234,13 +236,11 @@ def test_http_files_without_a_length_a_segment_or_ranges(foveal, ffmpeg):
     noise(ffmpeg, "a.mp4")
     noise(ffmpeg, "a.m3u8", "-hls_time", "1", "-hls_playlist_type", "vod")
     Path("a1.ts").unlink()
-    server, url = serve_folder(Lengthless)
-    with server:
+    with served_folder(Lengthless) as url:
         assert len(foveal.json(*DETECT, f"{url}/a.mkv")) == 15
         assert "error" in foveal.json(*DETECT, f"{url}/cut.mkv", status=1)[-1]
         assert "lacks a part" in foveal.json(*DETECT, f"{url}/a.m3u8", status=1)[-1]["error"]
         assert "no ranges" in foveal.json(*DETECT, f"{url}/a.mp4", status=1)[-1]["error"]
-        server.shutdown()
 
 
 def test_a_full_disk_keeps_what_was_recorded(foveal, ffmpeg):
