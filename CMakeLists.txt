@@ -4,6 +4,7 @@ project(foveal VERSION 0.1.0 LANGUAGES C CXX)
 option(FOVEAL_TESTS "Build the tests" ON)
 option(FOVEAL_WERROR "Treat compiler warnings as errors" OFF)
 option(FOVEAL_UNITY "Compile each folder as one unit: a whole build is much faster, and one after a small edit slower" ON)
+set(FOVEAL_UNITY_EXCEPT "" CACHE STRING "Targets to compile file by file all the same, such as foveal_import")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

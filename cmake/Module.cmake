@@ -28,6 +28,9 @@ endif()
 # foveal_join_sources(TARGET) compiles the sources of each folder as one unit, so their private names must differ.
 # Reading the standard headers is most of what a file costs the compiler and clang-tidy.
 function(foveal_join_sources target)
+  if(target IN_LIST FOVEAL_UNITY_EXCEPT)
+    return()
+  endif()
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
   foreach(source ${sources})
