@@ -132,6 +132,7 @@ struct Op {
 struct Origin {
   std::string name;
   std::string type;
+  std::string note;  ///< how it runs, where that is not as the file has it: "in floating point"
 };
 
 struct Port {
