@@ -1,5 +1,8 @@
 #include "runtime/compiled.h"
 
+#include <algorithm>
+#include <map>
+
 #include "passes/pipeline.h"
 
 namespace foveal::runtime {
@@ -22,12 +25,40 @@ struct Blanks {
   }
 };
 
+template <class Graph, class Visit>
+void for_each_weight(Graph& graph, const Visit& visit) {
+  for (auto& value : graph.values) {
+    if (value.constant) visit(*value.constant);
+  }
+  for (auto& op : graph.ops) {
+    if (auto* conv = op.template as<ir::Conv>()) visit(conv->weights);
+  }
+}
+
+/// Transposing a matrix or folding a scale makes the same new tensor for every shape, and a plan keeps its tensors.
+ir::Plan sharing_weights(ir::Plan plan, const Compiled* sibling) {
+  if (sibling == nullptr) return plan;
+  std::multimap<std::pair<DType, Shape>, const Tensor*> known;
+  for_each_weight(sibling->program().plan().graph,
+                  [&](const Tensor& tensor) { known.emplace(std::pair(tensor.dtype(), tensor.shape()), &tensor); });
+  for_each_weight(plan.graph, [&](Tensor& tensor) {
+    const auto [first, end] = known.equal_range({tensor.dtype(), tensor.shape()});
+    const auto same = std::find_if(first, end, [&](const auto& entry) {
+      const std::byte* other = entry.second->data();
+      return other == tensor.data() ||
+             (tensor.size() > 0 && std::memcmp(other, tensor.data(), tensor.byte_size()) == 0);
+    });
+    if (same != end) tensor = *same->second;
+  });
+  return plan;
+}
+
 }  // namespace
 
-Compiled::Compiled(const backend::Backend& backend, ir::Graph graph)
+Compiled::Compiled(const backend::Backend& backend, ir::Graph graph, const Compiled* sibling)
     : inputs_(infos_of(graph, graph.inputs)),
       outputs_(infos_of(graph, graph.outputs)),
-      program_(backend.compile(passes::make_plan(std::move(graph), backend.target()))) {
+      program_(backend.compile(sharing_weights(passes::make_plan(std::move(graph), backend.target()), sibling))) {
   give_back(take_executor());
 }
 

@@ -11,8 +11,8 @@ namespace foveal::runtime {
 /// A model's program for one set of input shapes, and the warm executors that no context is using.
 class Compiled {
  public:
-  /// Optimises and compiles the graph, and warms a first executor.
-  Compiled(const backend::Backend& backend, ir::Graph graph);
+  /// Optimises and compiles the graph, and warms a first executor. Weights that equal the sibling's are not kept twice.
+  Compiled(const backend::Backend& backend, ir::Graph graph, const Compiled* sibling = nullptr);
 
   const std::vector<TensorInfo>& inputs() const { return inputs_; }
   const std::vector<TensorInfo>& outputs() const { return outputs_; }

@@ -92,7 +92,7 @@ struct Model::State {
   }
 
   std::shared_ptr<Compiled> compile(ir::Graph graph) const {
-    return naming_the_model(file, [&] { return std::make_shared<Compiled>(*backend, std::move(graph)); });
+    return naming_the_model(file, [&] { return std::make_shared<Compiled>(*backend, std::move(graph), loaded.get()); });
   }
 
   std::shared_ptr<Compiled> find(const Shapes& wanted) {

@@ -7,6 +7,7 @@
 
 #include "backend/cpu/memory.h"
 #include "backend/cpu/simd/routines.h"
+#include "backend/weight_store.h"
 #include "base/thread_pool.h"
 #include "ir/call.h"
 #include "ir/plan.h"
@@ -17,6 +18,7 @@ namespace foveal::backend::cpu {
 struct Machine {
   const Routines* routines = nullptr;
   int threads = 1;
+  std::shared_ptr<WeightStore> weights = std::make_shared<WeightStore>();
 };
 
 /// A value as a kernel needs to know it.
@@ -79,6 +81,8 @@ class Kernel {
   virtual ~Kernel() = default;
   virtual std::string name() const = 0;
   virtual void run(const Workspace& workspace) const = 0;
+  /// Called once, before any `run`. A kernel that has packed weights passes them to WeightStore::share.
+  virtual void share_weights(WeightStore& /*store*/) {}
 
   int64_t shared_bytes() const { return shared_.bytes; }
   int64_t own_bytes() const { return own_.bytes; }

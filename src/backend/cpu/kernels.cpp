@@ -85,7 +85,9 @@ Schedule make_schedule(const ir::Plan& plan, const Machine& machine) {
   schedule.steps.resize(ops.size());
   parallel_for(std::ssize(ops), machine.threads, [&](int64_t task) {
     const auto step = static_cast<size_t>(task);
-    for (const ir::Op& op : ops[step]) schedule.steps[step].push_back(make_kernel(extended, op, machine));
+    for (const ir::Op& op : ops[step]) {
+      schedule.steps[step].emplace_back(make_kernel(extended, op, machine))->share_weights(*machine.weights);
+    }
   });
   return schedule;
 }

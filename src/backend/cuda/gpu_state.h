@@ -2,6 +2,7 @@
 
 #include "backend/cuda/compiler.h"
 #include "backend/cuda/kernel.h"
+#include "backend/weight_store.h"
 #include "base/disk_cache.h"
 
 namespace foveal::backend::cuda {
@@ -18,6 +19,7 @@ struct GpuState {
   Machine machine;
   Compiler compiler;
   DiskCache cache;
+  mutable WeightStore weights;
 };
 
 /// A compiled kernel in the GPU's context.

@@ -1,10 +1,9 @@
 #include "backend/cuda/program.h"
 
-#include "backend/cuda/block.h"
 #include "backend/cuda/executor.h"
 #include "backend/cuda/selection.h"
 #include "backend/cuda/tuner.h"
-#include "base/thread_pool.h"
+#include "backend/cuda/upload.h"
 
 namespace foveal::backend::cuda {
 
@@ -20,34 +19,25 @@ CudaProgram::CudaProgram(std::shared_ptr<const GpuState> gpu, ir::Plan plan)
 }
 
 void CudaProgram::upload_constants() {
-  Block block;
-  std::vector<size_t> offsets;
+  std::vector<size_t> sizes;
   for (const ir::Buffer& buffer : plan_.buffers) {
-    offsets.push_back(block.reserve(buffer.space == ir::Space::constant ? static_cast<size_t>(buffer.bytes) : 0));
+    sizes.push_back(buffer.space == ir::Space::constant ? static_cast<size_t>(buffer.bytes) : 0);
   }
-  constant_memory_ = gpu_->device.allocate(block.bytes());
-  constants_.resize(plan_.buffers.size());
-  for (size_t i = 0; i < offsets.size(); ++i) {
-    if (plan_.buffers[i].space != ir::Space::constant) continue;
+  constant_memory_ = upload_shared(*gpu_, sizes, [&](size_t i, std::byte* to) {
     const Tensor& tensor = *plan_.graph[plan_.buffers[i].source].constant;
-    constants_[i] = constant_memory_.get() + offsets[i];
-    gpu_->device.copy(constants_[i], tensor.data(), tensor.byte_size());
+    std::memcpy(to, tensor.data(), tensor.byte_size());
+  });
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    constants_.push_back(plan_.buffers[i].space == ir::Space::constant ? constant_memory_[i].get() : nullptr);
   }
 }
 
 void CudaProgram::upload_weights() {
-  Block block;
-  std::vector<size_t> offsets;
-  for (const Kernel& kernel : kernels_) offsets.push_back(block.reserve(kernel.weight_bytes));
-  Tensor packed(DType::u8, {static_cast<int64_t>(block.bytes())});
-  parallel_for(static_cast<int64_t>(kernels_.size()), gpu_->settings.threads, [&](int64_t i) {
-    const auto step = static_cast<size_t>(i);
-    if (kernels_[step].pack) kernels_[step].pack(packed.data() + offsets[step]);
-  });
-  weights_ = gpu_->device.allocate(block.bytes());
-  gpu_->device.copy(weights_.get(), packed.data(), block.bytes());
+  std::vector<size_t> sizes;
+  for (const Kernel& kernel : kernels_) sizes.push_back(kernel.weight_bytes);
+  weights_ = upload_shared(*gpu_, sizes, [&](size_t step, std::byte* to) { kernels_[step].pack(to); });
   for (size_t step = 0; step < kernels_.size(); ++step) {
-    stages_.push_back({&kernels_[step], functions_[step]->handle, weights_.get() + offsets[step]});
+    stages_.push_back({&kernels_[step], functions_[step]->handle, weights_[step].get()});
   }
 }
 

@@ -25,11 +25,11 @@ class CudaProgram final : public Program {
 
   std::shared_ptr<const GpuState> gpu_;
   ir::Plan plan_;
-  gpu::Allocation constant_memory_;
+  std::vector<gpu::Allocation> constant_memory_;
   std::vector<std::byte*> constants_;
   std::vector<Kernel> kernels_;
   std::vector<std::shared_ptr<const Function>> functions_;
-  gpu::Allocation weights_;
+  std::vector<gpu::Allocation> weights_;  ///< by step
   std::vector<Stage> stages_;
   Schedule schedule_;
 };

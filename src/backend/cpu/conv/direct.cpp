@@ -34,6 +34,8 @@ class DirectConv final : public Kernel {
     sums_ = own_.reserve<float>(pixels * panels_.front().width);
   }
 
+  void share_weights(WeightStore& store) override { store.share(weights_, total_width(panels_) * depth_); }
+
   std::string name() const override {
     return fmt::format("{} conv, tasks of {}x{} pixels, panels of {}", problem_.depthwise() ? "depthwise" : "direct",
                        height_, width_, panels_.front().width);

@@ -27,6 +27,8 @@ class MatrixVector final : public Kernel {
         std::ranges::all_of(problem.weights.as<float>(), [](float weight) { return portable::is_finite(weight); });
   }
 
+  void share_weights(WeightStore& store) override { store.share(weights_, problem_.input.channels * pitch_); }
+
   std::string name() const override { return fmt::format("matrix-vector product in {} parts", tasks_); }
 
   void run(const Workspace& workspace) const override {

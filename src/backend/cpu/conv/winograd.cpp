@@ -45,6 +45,10 @@ class WinogradConv final : public Kernel {
     pixels_ = own_.reserve<float>(scheme_.outputs * scheme_.outputs * panels_.front().width);
   }
 
+  void share_weights(WeightStore& store) override {
+    store.share(weights_, total_width(panels_) * filters_ * problem_.input.channels);
+  }
+
   std::string name() const override {
     return fmt::format("Winograd F({0}x{0}, {1}x{1}){2}, {3} of {4} tiles, panels of {5}", scheme_.outputs,
                        scheme_.taps, scheme_.stride == 2 ? " at stride 2" : "", choice_.staged ? "stages" : "tasks",
