@@ -125,6 +125,15 @@ ValueId Builder::pool(ValueId input, Pooling pooling, const Window& window, bool
   return append(Pool{input, pooling, window}, dtype(input), windowed_shape(graph_[input], window, ceil_mode));
 }
 
+ValueId Builder::top_k(ValueId rows, int64_t count) {
+  const Shape matrix = shape(rows);
+  ensure(matrix.size() == 2 && dtype(rows) == DType::f32, "TopK reads a float32 matrix");
+  if (count < 0 || count > matrix[1] || matrix[1] > INT32_MAX / 2) {
+    fail(ErrorKind::model, "cannot take the largest {} of {} elements", count, matrix[1]);
+  }
+  return append(TopK{rows}, DType::i32, {matrix[0], count});
+}
+
 ValueId Builder::concat(const std::vector<ValueId>& pieces, int axis) {
   if (pieces.empty()) fail(ErrorKind::model, "there is nothing to concatenate");
   Shape result = shape(pieces[0]);

@@ -44,6 +44,8 @@ class Builder {
   /// An absent bias is zero.
   ValueId conv(ValueId input, Tensor weights, std::optional<Tensor> bias, const Window& window, int64_t groups = 1);
   ValueId pool(ValueId input, Pooling pooling, const Window& window, bool ceil_mode = false);
+  /// The positions of the `count` largest in each row of a float32 matrix.
+  ValueId top_k(ValueId rows, int64_t count);
   ValueId concat(const std::vector<ValueId>& pieces, int axis);
 
   ValueId reshape(ValueId id, Shape shape);

@@ -5,27 +5,12 @@
 #include <map>
 
 #include "ir/evaluate_frames.h"
+#include "ir/evaluate_rows.h"
 #include "ir/intern.h"
+#include "ir/positions.h"
 
 namespace foveal::ir {
 namespace {
-
-using Position = std::vector<int64_t>;
-
-/// Calls `visit(flat)` with `position[first...]` set to each place in `shape`, in row-major order.
-template <class Visit>
-void for_each_position(const Shape& shape, Position& position, size_t first, Visit visit) {
-  std::fill_n(position.begin() + static_cast<ptrdiff_t>(first), shape.size(), 0);
-  for (int64_t flat = 0, count = element_count(shape); flat < count; ++flat) {
-    visit(flat);
-    for (size_t axis = shape.size(); axis-- > 0 && ++position[first + axis] == shape[axis];) position[first + axis] = 0;
-  }
-}
-
-void store(Tensor& tensor, int64_t flat, Scalar value) {
-  if (is_real(tensor.dtype())) return tensor.set_real(flat, value.real);
-  tensor.set_integer(flat, value.integer);
-}
 
 /// Folding a transpose of large weights would take seconds in the interpreter.
 bool copy_view(const Map& map, const Operands& operand, Tensor& output) {
@@ -170,6 +155,9 @@ class Evaluator {
     }
   }
 
+  void operator()(const TopK& top) { evaluate_top_k(operand_(top.input), output_); }
+  void operator()(const RowMap& rows) { evaluate_row_map(rows, operand_, output_); }
+  void operator()(const Attention& attention) { evaluate_attention(attention, operand_, output_); }
   void operator()(const Resample& resample) { evaluate_resample(resample, call_, output_, outputs_[1]); }
   void operator()(const Nms& nms) { evaluate_nms(nms, operand_, call_.nms, output_); }
 

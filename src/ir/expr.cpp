@@ -85,6 +85,8 @@ Index indices(const Shape& shape, int first_axis) {
 
 Expr accumulator(Kind kind) { return intern({.fn = Fn::accumulator, .kind = kind}); }
 
+Expr statistic(size_t number) { return intern({.fn = Fn::accumulator, .integer = static_cast<int64_t>(number) + 1}); }
+
 Expr load(ValueId value, DType dtype, Index at) {
   for (const Expr& position : at) ensure(position->kind == Kind::integer, "an index is an integer");
   return intern({.fn = Fn::load,

@@ -22,7 +22,7 @@ enum class Kind : uint8_t { real, integer };
 enum class Fn : uint8_t {
   constant,     ///< `real` or `integer`
   index,        ///< the loop variable of axis `integer`
-  accumulator,  ///< in an epilogue: the result of the primitive that carries it
+  accumulator,  ///< in an epilogue: the result of the primitive that carries it. In a RowMap: statistic `integer` - 1
   load,         ///< value `integer` at the indices `args`. Out of bounds it gives any value, and never faults
   linear,       ///< `integer` + the sum of `coefficients[i] * args[i]`; all integer sums take this form
   floor_div, floor_mod,                      // integers; a zero divisor gives 0
@@ -83,6 +83,8 @@ Expr index(int axis, int64_t extent);
 /// The loop variables of `shape`, numbered from `first_axis`.
 Index indices(const Shape& shape, int first_axis = 0);
 Expr accumulator(Kind kind = Kind::real);
+/// In a RowMap: the row's statistic of that number.
+Expr statistic(size_t number);
 Expr load(ValueId value, DType dtype, Index at);
 /// Any function from floor_div on. Operands must be of one kind: nothing converts implicitly.
 Expr apply(Fn fn, std::vector<Expr> args);

@@ -14,6 +14,8 @@ std::vector<ValueId*> operands_of(Op& op) {
   if (auto* conv = op.as<Conv>()) return {&conv->input};
   if (auto* pool = op.as<Pool>()) return {&pool->input};
   if (auto* nms = op.as<Nms>()) return {&nms->boxes, &nms->scores, &nms->classes, &nms->back_maps};
+  if (auto* top = op.as<TopK>()) return {&top->input};
+  if (auto* attention = op.as<Attention>()) return {&attention->queries, &attention->keys, &attention->values};
   std::vector<ValueId*> pieces;
   if (auto* concat = op.as<Concat>()) {
     for (ValueId& piece : concat->pieces) pieces.push_back(&piece);
@@ -25,7 +27,13 @@ std::vector<Expr*> expressions_of(Op& op) {
   if (auto* map = op.as<Map>()) return {&map->body};
   if (auto* reduce = op.as<Reduce>()) return {&reduce->body, &reduce->epilogue};
   if (auto* conv = op.as<Conv>()) return {&conv->epilogue};
-  return {};
+  if (auto* attention = op.as<Attention>()) return {&attention->logit};
+  std::vector<Expr*> all;
+  if (auto* rows = op.as<RowMap>()) {
+    all.push_back(&rows->body);
+    for (RowMap::Statistic& statistic : rows->statistics) all.push_back(&statistic.term);
+  }
+  return all;
 }
 
 std::vector<ValueId> inputs_of(const Op& op) {
@@ -41,9 +49,14 @@ std::vector<ValueId> inputs_of(const Op& op) {
   return inputs;
 }
 
+std::string_view name_of(Reducer reducer) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"sum", "max", "min", "arg_max"});
+  return kNames.at(static_cast<size_t>(reducer));
+}
+
 std::string_view name_of(const Primitive& primitive) {
-  static constexpr auto kNames =
-      std::to_array<std::string_view>({"Map", "Reduce", "Conv", "Pool", "Concat", "Resample", "Nms"});
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"Map", "Reduce", "Conv", "Pool", "Concat", "Resample", "Nms", "TopK", "RowMap", "Attention"});
   static_assert(kNames.size() == std::variant_size_v<Primitive>);
   return kNames.at(primitive.index());
 }

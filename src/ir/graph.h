@@ -74,6 +74,35 @@ struct Pool {
   Window window;
 };
 
+/// For each row of float32 [R, A], the positions of its largest elements, best first: int32 [R, K].
+/// Ties go to the lower position, and NaN ranks as infinity.
+struct TopK {
+  ValueId input = -1;
+};
+
+/// A Map that also reduces its rows, as a softmax or a layer normalisation does. Only a pass makes one.
+/// `statistic(k)` is the reduction of `statistics[k].term` along `axis`. The body and the later terms may use it.
+struct RowMap {
+  struct Statistic {
+    Reducer reducer = Reducer::sum;  ///< not arg_max
+    Expr term;                       ///< real, in the output's loop variables
+  };
+
+  int axis = 0;
+  std::vector<Statistic> statistics;
+  Expr body;
+};
+
+/// output[b, m, h, e] = the sum over n of values[b, h, n, e], weighted by the softmax over n of logit(b, h, m, n),
+/// whose accumulator is the dot product of queries[b, h, m] and keys[b, h, n]. Only a pass makes one.
+struct Attention {
+  ValueId queries = -1;  ///< [B, H, M, D]
+  ValueId keys = -1;     ///< [B, H, N, D]
+  ValueId values = -1;   ///< [B, H, N, E]
+  Expr logit = accumulator();
+  bool zero_for_nan = false;  ///< whether a softmax that is NaN, as where every key is masked, counts as zeros
+};
+
 /// Never runs: the plan has each piece written in its place.
 struct Concat {
   std::vector<ValueId> pieces;
@@ -110,7 +139,7 @@ struct Nms {
   int64_t class_count = 0;
 };
 
-using Primitive = std::variant<Map, Reduce, Conv, Pool, Concat, Resample, Nms>;
+using Primitive = std::variant<Map, Reduce, Conv, Pool, Concat, Resample, Nms, TopK, RowMap, Attention>;
 
 struct Op {
   Primitive primitive;
@@ -161,6 +190,7 @@ std::vector<ValueId> inputs_of(const Op& op);
 /// The operands that an op reads whole, not through an expression.
 std::vector<ValueId*> operands_of(Op& op);
 std::vector<Expr*> expressions_of(Op& op);
+std::string_view name_of(Reducer reducer);
 std::string_view name_of(const Primitive& primitive);
 /// For messages: the op's first node as "Conv '/model.0/conv/Conv'", or else its primitive.
 std::string describe(const Graph& graph, const Op& op);

@@ -19,13 +19,18 @@ Interpreter::Interpreter(const Expr& root, const Operands& operand) {
   }
 }
 
-Scalar Interpreter::operator()(const std::vector<int64_t>& position, Scalar accumulated) {
+Scalar Interpreter::operator()(const std::vector<int64_t>& position, Scalar accumulated,
+                               std::span<const float> statistics) {
   for (size_t i = 0; i < instructions_.size(); ++i) {
     const Instruction& instruction = instructions_[i];
     switch (instruction.node->fn) {
       case Fn::constant: break;
       case Fn::index: results_[i].integer = position[static_cast<size_t>(instruction.node->integer)]; break;
-      case Fn::accumulator: results_[i] = accumulated; break;
+      case Fn::accumulator: {
+        const auto number = static_cast<size_t>(instruction.node->integer);
+        results_[i] = number == 0 ? accumulated : Scalar{.real = statistics[number - 1]};
+        break;
+      }
       case Fn::load: results_[i] = load(instruction); break;
       default: results_[i] = calculate(instruction);
     }

@@ -16,7 +16,8 @@ struct Scalar {
 class Interpreter {
  public:
   Interpreter(const Expr& root, const Operands& operand);
-  Scalar operator()(const std::vector<int64_t>& position, Scalar accumulated = {});
+  Scalar operator()(const std::vector<int64_t>& position, Scalar accumulated = {},
+                    std::span<const float> statistics = {});
 
  private:
   struct Instruction {

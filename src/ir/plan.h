@@ -21,6 +21,12 @@ struct Target {
   int64_t step_cost = 0;
   /// Reductions over at most this many elements are written out as Maps.
   int64_t unroll_limit = 0;
+  /// Reductions along rows of at most this many elements join the Maps around them in a RowMap.
+  int64_t row_limit = 0;
+  /// Products with a softmax between them become an Attention where keys and values have at most this depth.
+  int64_t attention_limit = 0;
+  /// A reduction with fewer results than this, and many terms, is split into two steps.
+  int64_t split_below = 0;
   /// Whether a select skips the branch that it does not take, so that a Concat of Maps is best made one Map.
   bool lazy_select = false;
   /// Whether independent steps run side by side. If not, they run in order and share more memory.

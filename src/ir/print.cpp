@@ -11,7 +11,7 @@ std::string text_of(const Node& node, const std::vector<std::string>& args) {
   switch (node.fn) {
     case Fn::constant: return node.kind == Kind::real ? fmt::format("{}f", node.real) : std::to_string(node.integer);
     case Fn::index: return fmt::format("i{}", node.integer);
-    case Fn::accumulator: return "acc";
+    case Fn::accumulator: return node.integer == 0 ? "acc" : fmt::format("s{}", node.integer - 1);
     case Fn::load: return fmt::format("v{}[{}]", node.integer, fmt::join(args, ", "));
     case Fn::linear: {
       std::vector<std::string> terms;
@@ -31,12 +31,18 @@ std::string text_of(const Window& window) {
                      y.dilation, x.dilation, y.pad_before, x.pad_before, y.pad_after, x.pad_after);
 }
 
+std::string text_of(const RowMap& rows) {
+  std::string text = fmt::format("along {}: ", rows.axis);
+  for (const auto& [reducer, term] : rows.statistics)
+    text += fmt::format("{} of {}, ", name_of(reducer), to_string(term));
+  return text + "then " + to_string(rows.body);
+}
+
 std::string text_of(const Primitive& primitive) {
   return std::visit(Overloaded{
                         [](const Map& map) { return to_string(map.body); },
                         [](const Reduce& reduce) {
-                          constexpr std::array kNames = {"sum", "max", "min", "arg_max"};
-                          return fmt::format("{} over {} of {} then {}", kNames.at(static_cast<size_t>(reduce.reducer)),
+                          return fmt::format("{} over {} of {} then {}", name_of(reduce.reducer),
                                              foveal::to_string(reduce.extents), to_string(reduce.body),
                                              to_string(reduce.epilogue));
                         },
@@ -47,6 +53,12 @@ std::string text_of(const Primitive& primitive) {
                         [](const Pool& pool) {
                           return fmt::format("{} v{} {}", pool.pooling == Pooling::max ? "max" : "average", pool.input,
                                              text_of(pool.window));
+                        },
+                        [](const TopK& top) { return fmt::format("v{}", top.input); },
+                        [](const RowMap& rows) { return text_of(rows); },
+                        [](const Attention& attention) {
+                          return fmt::format("v{}, v{}, v{} by {}", attention.queries, attention.keys, attention.values,
+                                             to_string(attention.logit));
                         },
                         [](const Concat& concat) {
                           return fmt::format("v{} along {}", fmt::join(concat.pieces, ", v"), concat.axis);

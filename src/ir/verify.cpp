@@ -45,6 +45,36 @@ class OpChecker {
     require(check_image(pool.input)[1] == result().shape[1], "a Pool keeps its channels");
   }
 
+  void operator()(const TopK& top) const {
+    const Value& input = graph_[top.input];
+    require(input.dtype == DType::f32 && result().dtype == DType::i32 && input.shape.size() == 2 &&
+                result().shape.size() == 2 && result().shape[0] == input.shape[0] &&
+                result().shape[1] <= input.shape[1],
+            "a TopK gives int32 positions in the rows of a float32 matrix");
+  }
+
+  void operator()(const RowMap& rows) const {
+    require(static_cast<size_t>(rows.axis) < result().shape.size(), "a RowMap's axis exists");
+    for (size_t i = 0; i < rows.statistics.size(); ++i) {
+      const auto& [reducer, term] = rows.statistics[i];
+      require(reducer != Reducer::arg_max && term->kind == Kind::real, "a statistic is real");
+      check(term, result().shape, false, i);
+    }
+    check(rows.body, result().shape, false, rows.statistics.size());
+    require(rows.body->kind == result_kind(), "a RowMap's body is of its output's kind");
+  }
+
+  void operator()(const Attention& attention) const {
+    const Shape& keys = graph_[attention.keys].shape;
+    const Shape& out = result().shape;
+    require(keys.size() == 4 && out.size() == 4 && keys[0] == out[0] && keys[1] == out[2] &&
+                graph_[attention.queries].shape == Shape{out[0], out[2], out[1], keys[3]} &&
+                graph_[attention.values].shape == Shape{out[0], out[2], keys[2], out[3]},
+            "an Attention's operands fit together");
+    check(attention.logit, {out[0], out[2], out[1], keys[2]}, true);
+    require(attention.logit->kind == Kind::real, "a logit is real");
+  }
+
   void operator()(const Concat& concat) const {
     const auto axis = static_cast<size_t>(concat.axis);
     int64_t total = 0;
@@ -85,9 +115,11 @@ class OpChecker {
     return value.shape;
   }
 
-  void check(const Expr& root, const Shape& loops, bool is_epilogue) const {
+  void check(const Expr& root, const Shape& loops, bool is_epilogue, size_t statistics = 0) const {
     for (const Expr& node : post_order(root)) {
-      require(node->fn != Fn::accumulator || is_epilogue, "only an epilogue has an accumulator");
+      require(node->fn != Fn::accumulator ||
+                  (node->integer == 0 ? is_epilogue : static_cast<size_t>(node->integer) <= statistics),
+              "only an epilogue has an accumulator, and a statistic follows its term");
       if (node->fn == Fn::index) {
         const auto axis = static_cast<size_t>(node->integer);
         require(axis < loops.size() && node->range.high == loops[axis] - 1, "a loop variable has its axis's extent");

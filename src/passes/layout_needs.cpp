@@ -31,7 +31,8 @@ Need operand_need(const Graph& graph, const Op& op, const Target& target) {
     return target.conv_takes_any_strides && is_image ? Need::none : Need::channels_last;
   }
   if (op.as<Pool>() != nullptr) return Need::channels_last;
-  return op.as<Nms>() != nullptr ? Need::dense : Need::none;
+  if (op.as<Attention>() != nullptr) return Need::rows;
+  return op.as<Nms>() != nullptr || op.as<TopK>() != nullptr ? Need::dense : Need::none;
 }
 
 ByValue<Need> layout_needs(const Graph& graph, const Target& target) {
@@ -44,12 +45,14 @@ ByValue<Need> layout_needs(const Graph& graph, const Target& target) {
       needs[op.output()] = Need::channels_last;
     }
     if (op.as<Nms>() != nullptr || op.as<Resample>() != nullptr) needs[op.outputs.back()] = Need::dense;
+    if (op.as<TopK>() != nullptr) needs[op.output()] = Need::dense;
   }
   return needs;
 }
 
 bool meets(Need need, const Shape& shape, const Strides& strides) {
   if (need == Need::channels_last) return shape[1] == 1 || strides[1] == 1;
+  if (need == Need::rows) return shape.back() == 1 || strides.back() == 1;
   const Strides dense = dense_strides(shape);
   for (size_t axis = 0; need == Need::dense && axis < shape.size(); ++axis) {
     if (shape[axis] != 1 && strides[axis] != dense[axis]) return false;
@@ -73,7 +76,7 @@ ByValue<int> inner_axes(const Graph& graph, const ByValue<Need>& needs) {
       }
       const Shape& shape = graph[id].shape;
       const bool unset = inner[id] < 0 || (shape[static_cast<size_t>(inner[id])] == 1 && !feeds_window[id]);
-      if (unset || needs[id] == Need::dense) inner[id] = last_long_axis(shape);
+      if (unset || needs[id] == Need::dense || needs[id] == Need::rows) inner[id] = last_long_axis(shape);
     }
     const int own = inner[op.output()];
     const bool for_window = feeds_window[op.output()];

@@ -5,8 +5,8 @@
 
 namespace foveal::passes {
 
-/// What a primitive demands of the strides of a value.
-enum class Need : uint8_t { none, channels_last, dense };
+/// What a primitive demands of the strides of a value. `rows` asks only that the last axis is contiguous.
+enum class Need : uint8_t { none, channels_last, rows, dense };
 
 Need operand_need(const ir::Graph& graph, const ir::Op& op, const ir::Target& target);
 ByValue<Need> layout_needs(const ir::Graph& graph, const ir::Target& target);

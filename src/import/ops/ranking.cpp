@@ -27,9 +27,36 @@ ValueId arg_extreme(Node& node) {
   return node.map(DType::i64, axes.shape(), [&](const Index& at) { return directed(node.load(found, at)); });
 }
 
-/// Ranks each element by counting those that come before it, which is quadratic in the axis.
-ValueId top_k(Node& node) {
+/// Ranks each integer by counting those that come before it, which is quadratic in the axis: a float could not tell
+/// large ones apart.
+ValueId positions_by_counting(Node& node, size_t axis, const Shape& shape, bool largest) {
   const ValueId x = node.input(0);
+  const int64_t extent = node.shape(0)[axis];
+  const ValueId ranks =
+      node.reduce(ir::Reducer::sum, DType::i32, node.shape(0), {extent}, [&](const Index& at, const Index& other) {
+        const Expr own = node.load(x, at);
+        const Expr rival = node.load(x, with(at, axis, other[0]));
+        return select(equal(own, rival), less(other[0], at[axis]), largest ? less(own, rival) : less(rival, own));
+      });
+  return node.reduce(ir::Reducer::max, DType::i64, shape, {extent}, [&](const Index& at, const Index& other) {
+    return select(equal(node.load(ranks, with(at, axis, other[0])), at[axis]), other[0], ir::integer(0));
+  });
+}
+
+ValueId positions_of_reals(Node& node, size_t axis, const Shape& shape, bool largest) {
+  const Shape others = with(shape, axis, 1);
+  const ValueId rows = node.map(DType::f32, {element_count(others), node.shape(0)[axis]}, [&](const Index& at) {
+    const Expr value = node.load(node.input(0), with(ir::unflatten(at[0], others), axis, at[1]));
+    // NaN is the largest, so it comes last among the smallest.
+    return largest ? value : select(equal(value, value), negated(value), ir::real(-INFINITY));
+  });
+  const ValueId found = node.builder().top_k(rows, shape[axis]);
+  return node.map(DType::i64, shape, [&](const Index& at) {
+    return node.load(found, {ir::dot(with(at, axis, ir::integer(0)), dense_strides(others)), at[axis]});
+  });
+}
+
+ValueId top_k(Node& node) {
   const Shape input = node.shape(0);
   const size_t axis = checked_axis(node.integer("axis", -1), input.size());
   const int64_t k = node.has_input(1) ? node.constant_integer(1) : node.required<int64_t>("k");
@@ -37,25 +64,13 @@ ValueId top_k(Node& node) {
   const bool largest = node.flag("largest", true);
   node.ignore("sorted");
 
-  // NaN ranks as infinity, so that the order is total.
-  const ValueId keys = map_each(node, [](const Expr& value) {
-    if (value->kind == ir::Kind::integer) return value;
-    return select(less(value, ir::real(INFINITY)), value, ir::real(INFINITY));
-  });
-  const ValueId ranks =
-      node.reduce(ir::Reducer::sum, DType::i32, input, {input[axis]}, [&](const Index& at, const Index& other) {
-        const Expr own = node.load(keys, at);
-        const Expr rival = node.load(keys, with(at, axis, other[0]));
-        return select(equal(own, rival), less(other[0], at[axis]), largest ? less(own, rival) : less(rival, own));
-      });
   const Shape shape = with(input, axis, k);
+  const bool is_ranked_as_real = is_real(node.dtype(0)) && element_count(shape) > 0;
   const ValueId positions =
-      node.reduce(ir::Reducer::max, DType::i64, shape, {input[axis]}, [&](const Index& at, const Index& other) {
-        return select(equal(node.load(ranks, with(at, axis, other[0])), at[axis]), other[0], ir::integer(0));
-      });
+      (is_ranked_as_real ? positions_of_reals : positions_by_counting)(node, axis, shape, largest);
   node.set_output(1, positions);
   return node.map(node.dtype(0), shape,
-                  [&](const Index& at) { return node.load(x, with(at, axis, node.load(positions, at))); });
+                  [&](const Index& at) { return node.load(node.input(0), with(at, axis, node.load(positions, at))); });
 }
 
 }  // namespace

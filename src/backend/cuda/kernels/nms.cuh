@@ -3,52 +3,9 @@
 // one thread walks the resulting bit masks.
 #pragma once
 
-#include "backend/cuda/kernels/common.cuh"
+#include "backend/cuda/kernels/sort.cuh"
 
 namespace foveal::kernels {
-
-using Key = unsigned long long;
-
-FOVEAL_DEVICE Key key_of(float score, int anchor) {
-  const unsigned bits = __float_as_uint(score + 0.0F);  // the sum turns -0 into 0
-  const unsigned ordered = (bits >> 31) != 0 ? ~bits : bits | 0x80000000U;
-  return static_cast<Key>(ordered) << 32 | ~static_cast<unsigned>(anchor);
-}
-
-/// Best first. `keys` has room for the next power of two.
-FOVEAL_DEVICE void sort_keys(Key* keys, int count) {
-  const int thread = threadIdx.x;
-  if (count <= 512) {
-    // Counting the better keys takes two barriers, where a sorting network takes dozens.
-    const Key own = thread < count ? keys[thread] : 0;
-    int rank = 0;
-    if (thread < count) {
-#pragma unroll 8
-      for (int i = 0; i < count; ++i) rank += keys[i] > own ? 1 : 0;
-    }
-    __syncthreads();
-    if (thread < count) keys[rank] = own;
-    __syncthreads();
-    return;
-  }
-  const int size = 1 << (32 - __clz(count - 1));
-  for (int i = count + thread; i < size; i += kNmsThreads) keys[i] = 0;
-  __syncthreads();
-  for (int run = 2; run <= size; run *= 2) {
-    for (int distance = run / 2; distance > 0; distance /= 2) {
-      for (int pair = thread; pair < size / 2; pair += kNmsThreads) {
-        const int low = 2 * pair - (pair & (distance - 1));
-        const Key a = keys[low];
-        const Key b = keys[low + distance];
-        if ((a < b) == ((low & run) == 0)) {
-          keys[low] = b;
-          keys[low + distance] = a;
-        }
-      }
-      __syncthreads();
-    }
-  }
-}
 
 template <class P, class Pointers>
 class Suppression {

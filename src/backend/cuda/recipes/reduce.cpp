@@ -49,8 +49,7 @@ std::vector<Choice> reduce_candidates(const Plan& plan, const Op& op, const Mach
 Kernel build(const Plan& plan, const Op& op, const ReduceConfig& config) {
   const Reduce& reduce = *op.as<Reduce>();
   const Loops loops(plan, op);
-  constexpr std::array kReducers = {"sum", "max", "min", "arg_max"};
-  const char* reducer = kReducers.at(static_cast<size_t>(reduce.reducer));
+  const std::string_view reducer = name_of(reduce.reducer);
   const auto nodes = static_cast<int64_t>(post_order(loops.body).size());
 
   Source source(plan, op);
