@@ -78,8 +78,8 @@ vision::DetectorOptions to_detector_options(const foveal_load_options* load, con
     detector.labels.emplace_back(required_text(label, "a label"));
   }
   const auto order = enumerator(given.channel_order, FOVEAL_CHANNELS_BGR, "foveal_channel_order");
-  if (order == FOVEAL_CHANNELS_RGB) detector.colour_order = vision::ColourOrder::rgb;
-  if (order == FOVEAL_CHANNELS_BGR) detector.colour_order = vision::ColourOrder::bgr;
+  if (order == FOVEAL_CHANNELS_RGB) detector.input.colour_order = vision::ColourOrder::rgb;
+  if (order == FOVEAL_CHANNELS_BGR) detector.input.colour_order = vision::ColourOrder::bgr;
   detector.max_detections = given.max_detections;
   return detector;
 }

@@ -124,7 +124,7 @@ std::vector<CLI::Option*> add_detector_flags(CLI::App& app, Arguments& arguments
           ->check(not_empty),
       app.add_option_function<std::string>("--family", take_family, "The model's conventions (default: recognised)")
           ->type_name("yolov5|yolov8|yolox"),
-      add_choice<ColourOrder>(app, "--channel-order", detector.colour_order,
+      add_choice<ColourOrder>(app, "--channel-order", detector.input.colour_order,
                               {{"rgb", ColourOrder::rgb}, {"bgr", ColourOrder::bgr}},
                               "The colours that the network expects (default: the family's)")};
   for (CLI::Option* option : options) option->group("Detection");

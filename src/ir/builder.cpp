@@ -202,19 +202,37 @@ ValueId Builder::slice(ValueId id, int axis, int64_t start, int64_t count, int64
   });
 }
 
-ValueId Builder::feed_from_frames(ValueId input, const Resample& resample) {
-  const Shape image = shape(input);
-  if (image.size() != 4 || (image[1] != 3 && image[1] != 1) || element_count(image) == 0) {
-    fail(ErrorKind::model, "expected an image input of shape Nx3xHxW or Nx1xHxW, got {}", foveal::to_string(image));
+std::optional<int> channel_axis(const Shape& shape) {
+  if (shape.size() != 4) return std::nullopt;
+  for (const int axis : {1, 3}) {
+    const int64_t extent = shape[static_cast<size_t>(axis)];
+    if (extent == 3 || extent == 1) return axis;
   }
+  return std::nullopt;
+}
+
+Shape image_extents(const Shape& shape) {
+  if (!channel_axis(shape) || element_count(shape) == 0) {
+    fail(ErrorKind::model, "expected an image input of shape Nx3xHxW or Nx1xHxW, or with the channels last, got {}",
+         foveal::to_string(shape));
+  }
+  return channel_axis(shape) == 1 ? shape : Shape{shape[0], shape[3], shape[1], shape[2]};
+}
+
+ValueId Builder::feed_from_frames(ValueId input, const Resample& resample) {
+  const Shape image = image_extents(shape(input));
+  const bool channels_last = channel_axis(shape(input)) == 3;
   ensure(std::erase_if(graph_.inputs, [&](const Port& port) { return port.value == input; }) == 1,
          "frames feed an input of the graph");
   const ValueId back_maps = graph_.add_value(DType::f32, {image[0], portable::kBackMapFloats});
   // The pixels are not rounded to FP16 on their way into an FP16 file.
   if (is_real(dtype(input))) graph_[input].dtype = DType::f32;
-  const ValueId pixels = is_real(dtype(input)) ? input : graph_.add_value(DType::f32, image);
+  const ValueId pixels = is_real(dtype(input)) && !channels_last ? input : graph_.add_value(DType::f32, image);
   if (pixels != input) {
-    graph_.ops.insert(graph_.ops.begin(), {Map{apply(Fn::to_integer, {load(pixels, indices(image))})}, {input}});
+    const Index at = indices(shape(input));
+    const Expr level = load(pixels, channels_last ? Index{at[0], at[3], at[1], at[2]} : at);
+    graph_.ops.insert(graph_.ops.begin(),
+                      {Map{is_real(dtype(input)) ? level : apply(Fn::to_integer, {level})}, {input}});
   }
   graph_.ops.insert(graph_.ops.begin(), {resample, {pixels, back_maps}});
   return back_maps;

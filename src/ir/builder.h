@@ -54,7 +54,7 @@ class Builder {
   /// `count` elements along `axis`, from `start`, `step` apart.
   ValueId slice(ValueId id, int axis, int64_t start, int64_t count, int64_t step = 1);
 
-  /// Makes a graph input of shape [N, 3 or 1, H, W] the output of a Resample. Returns the back maps.
+  /// Makes a graph's image input, of reals or bytes, the output of a Resample. Returns the back maps.
   ValueId feed_from_frames(ValueId input, const Resample& resample);
   ValueId nms(const Nms& nms, int64_t capacity);
 
@@ -68,5 +68,10 @@ class Builder {
 
 /// The shape that both broadcast to.
 Shape broadcast_shapes(const Shape& a, const Shape& b);
+
+/// Where an image has its 3 channels or its one: 1 in NCHW, 3 in NHWC. Nothing for any other shape.
+std::optional<int> channel_axis(const Shape& shape);
+/// The batch, channels, height and width of an image in either layout.
+Shape image_extents(const Shape& shape);
 
 }  // namespace foveal::ir

@@ -23,8 +23,8 @@ struct CallData {
   NmsSettings nms;
 };
 
-/// Where `frame` goes in a `width` x `height` input, and how its boxes come back.
-portable::FittedFrame fit_frame(const FrameView& frame, Fit fit, int width, int height);
+/// Where `frame` goes in a `width` x `height` input, and how its boxes come back. A cropped one juts out.
+portable::FittedFrame fit_frame(const FrameView& frame, Fit fit, int width, int height, double crop_ratio = 1);
 portable::Normalisation normalisation_of(const Resample& resample);
 
 }  // namespace foveal::ir

@@ -115,10 +115,15 @@ enum class Fit : uint8_t {
   letterbox_fractional,  ///< the same pixels; boxes go back by the exact padding, as in YOLOv5
   top_left,              ///< sizes truncated, as in YOLOX
   stretch,
+  crop,  ///< enlarged or reduced until it covers the input, then cut to its centre, with torchvision's rounding
 };
 
-/// Resizes the call's frames as OpenCV's INTER_LINEAR does, then stores (byte - mean[c]) / deviation[c].
-/// Outputs: the real tensor [N, 3 or 1, H, W], and float32 [N, 6] with each frame's portable::BackMap.
+/// `linear` is OpenCV's INTER_LINEAR. The others are Pillow's BILINEAR and BICUBIC, as torchvision, timm and
+/// transformers use them: they widen as a frame is reduced, so that all its pixels count.
+enum class Filter : uint8_t { linear, antialias_linear, antialias_cubic };
+
+/// Resizes the call's frames to bytes, bit for bit as the filter's library does, then stores (byte - mean[c]) /
+/// deviation[c]. Outputs: the real tensor [N, 3 or 1, H, W], and float32 [N, 6] with each frame's portable::BackMap.
 /// Slots that the call has no frame for are filled with padding.
 struct Resample {
   Fit fit = Fit::letterbox;
@@ -126,6 +131,8 @@ struct Resample {
   uint8_t padding = 114;
   std::array<float, 3> mean = {0, 0, 0};
   std::array<float, 3> deviation = {1, 1, 1};
+  Filter filter = Filter::linear;
+  double crop_ratio = 1;  ///< the part of the short side that Fit::crop keeps: 0.875 for 224 out of 256
 };
 
 /// Greedy non-maximum suppression within each class, by the call's NmsSettings; ties go to the lower anchor.

@@ -24,20 +24,18 @@ Tensor grid_of(const Head& head, const Shape& input) {
 
 }  // namespace
 
-void add_detection(ir::Graph& graph, const Head& head, bool bgr, int64_t capacity) {
+void add_detection(ir::Graph& graph, const Head& head, const InputOptions& options, int64_t capacity) {
   const Conventions& conventions = conventions_of(head.family);
-  const ValueId image = graph.inputs.front().value;
-  const Shape input = graph[image].shape;
+  const Shape input = image_extents(graph);
   const ValueId rows = graph.outputs.front().value;
   // An FP16 file's output would round boxes to half a pixel.
   if (!graph[rows].constant) graph[rows].dtype = DType::f32;
   graph.outputs.clear();
 
   ir::Builder builder(graph);
-  ir::Resample resample{.fit = conventions.fit, .bgr = bgr};
-  // A network that takes bytes scales them itself.
-  if (is_real(graph[image].dtype)) resample.deviation.fill(conventions.pixel_divisor);
-  const ValueId back_maps = builder.feed_from_frames(image, resample);
+  ir::Resample resample{.fit = conventions.fit, .bgr = conventions.bgr};
+  resample.deviation.fill(conventions.pixel_divisor);
+  const ValueId back_maps = feed_frames(builder, resample, options);
   const auto field = [&](const Index& at, const Expr& place) {
     return builder.load(rows, conventions.anchors_last ? Index{at[0], place, at[1]} : Index{at[0], at[1], place});
   };

@@ -10,31 +10,7 @@
 namespace foveal::vision {
 namespace {
 
-using importer::kDynamic;
 using importer::ModelFile;
-
-/// The shape of the one image input, with the size of the export, or else YOLO's usual one, where it is dynamic.
-Shape image_shape(const ModelFile& file) {
-  constexpr int64_t kUsualSize = 640;
-  if (file.inputs().size() != 1) {
-    fail(ErrorKind::model, "{}: a detector has one input, the image, but this model has {}", file.name(),
-         file.inputs().size());
-  }
-  const importer::DeclaredPort& port = file.inputs().front();
-  Shape shape = port.shape.value_or(Shape(4, kDynamic));
-  const bool is_image = shape.size() == 4 && (shape[1] == 1 || shape[1] == 3 || shape[1] == kDynamic);
-  if (!is_image || (!is_real(port.dtype) && port.dtype != DType::u8)) {
-    fail(ErrorKind::model, "{}: input '{}' is {} {}, but a detector takes reals or bytes as Nx3xHxW or Nx1xHxW",
-         file.name(), port.name, name_of(port.dtype), to_string(shape));
-  }
-  auto size = python_integers(entry_of(file.metadata(), "imgsz")).value_or(Shape());
-  if (size.empty()) size = {kUsualSize};
-  const Shape usual = {1, 3, size.front(), size.back()};
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == kDynamic) shape[axis] = usual[axis];
-  }
-  return shape;
-}
 
 std::vector<std::string> labels_for(const Head& head, const importer::Metadata& metadata,
                                     std::vector<std::string> labels) {
@@ -64,22 +40,16 @@ Detector::Detector(ModelFile file, const DetectorOptions& options) {
     fail(ErrorKind::usage, "the most detections must be from 1 to {}, not {}", portable::kMaxCandidates,
          options.max_detections);
   }
-  runtime::LoadOptions load = options.load;
-  const Shape usual = image_shape(file);
-  const Shape& shape = load.shapes.try_emplace(file.inputs().front().name, usual).first->second;
-  if (shape.size() != 4 || (shape[1] != 1 && shape[1] != 3)) {
-    fail(ErrorKind::usage, "a detector's input is Nx3xHxW or Nx1xHxW, not {}", to_string(shape));
-  }
+  constexpr int64_t kUsualSize = 640;
+  const runtime::LoadOptions load = with_image_shape(options.load, file, "detector", kUsualSize);
 
   const auto network = std::make_shared<Network>();
   const auto edit = [network, options, metadata = file.metadata()](ir::Graph& graph) {
     if (!network->input.empty()) fail(ErrorKind::usage, "a detector keeps the shape that it was loaded with");
-    network->input = graph[graph.inputs.front().value].shape;
+    network->input = image_extents(graph);
     network->head = recognise_head(graph, metadata, options.family);
     network->labels = labels_for(network->head, metadata, options.labels);
-    const bool bgr =
-        options.colour_order ? options.colour_order == ColourOrder::bgr : conventions_of(network->head.family).bgr;
-    add_detection(graph, network->head, bgr, options.max_detections);
+    add_detection(graph, network->head, options.input, options.max_detections);
   };
   state_.reset(new State{network, options.max_detections, runtime::Model(std::move(file), load, edit)});
   state_->lanes.add(std::make_unique<Lane>(model()));

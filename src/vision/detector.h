@@ -11,17 +11,16 @@
 #include "base/frame.h"
 #include "runtime/context.h"
 #include "vision/family.h"
+#include "vision/input.h"
 
 namespace foveal::vision {
 
-enum class ColourOrder : uint8_t { rgb, bgr };
-
 struct DetectorOptions {
   runtime::LoadOptions load;
-  std::optional<Family> family;             ///< recognised from the file unless given
-  std::optional<ColourOrder> colour_order;  ///< what the network expects, where that is not its family's
-  std::vector<std::string> labels;          ///< one per class. Empty: the file's own, or else the class numbers
-  int max_detections = 300;                 ///< per frame; a call may ask for fewer
+  std::optional<Family> family;  ///< recognised from the file unless given
+  InputOptions input;
+  std::vector<std::string> labels;  ///< one per class. Empty: the file's own, or else the class numbers
+  int max_detections = 300;         ///< per frame; a call may ask for fewer
 };
 
 /// What may change from call to call without compiling anything.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "vision/input.h"
 #include "vision/python_literal.h"
 
 namespace foveal::vision {
@@ -87,7 +88,7 @@ void refuse_other_tasks(const ir::Graph& graph, const importer::Metadata& metada
 }
 
 std::vector<Family> families_that_fit(const ir::Graph& graph, const importer::Metadata& metadata) {
-  const Shape& input = graph[graph.inputs.front().value].shape;
+  const Shape input = image_extents(graph);
   const Shape& output = graph[graph.outputs.front().value].shape;
   const auto names = python_strings(entry_of(metadata, "names"));
   const int64_t named = names ? std::ssize(*names) : 0;
@@ -118,7 +119,7 @@ std::string_view entry_of(const importer::Metadata& metadata, std::string_view k
 
 Head recognise_head(const ir::Graph& graph, const importer::Metadata& metadata, std::optional<Family> given) {
   if (!given) refuse_other_tasks(graph, metadata);
-  const Shape& input = graph[graph.inputs.front().value].shape;
+  const Shape input = image_extents(graph);
   const ir::Value& output = graph[graph.outputs.front().value];
   const std::string shape = to_string(output.shape);
   if (output.shape.size() != 3 || output.shape[0] != input[0] || !is_real(output.dtype)) {

@@ -106,7 +106,8 @@ TEST(Detector, SettingsChangeFromCallToCall) {
 TEST(Detector, TheColourOrderCanBeOverridden) {
   const Plain blue({0, 0, 255});
   EXPECT_TRUE(load(kOneDog).detect(blue.view).detections.empty());
-  EXPECT_EQ(load(kOneDog, {.colour_order = vision::ColourOrder::bgr}).detect(blue.view).detections.size(), 1U);
+  EXPECT_EQ(load(kOneDog, {.input = {.colour_order = vision::ColourOrder::bgr}}).detect(blue.view).detections.size(),
+            1U);
 }
 
 TEST(Detector, HalfAndByteFilesTakeTheSameFrames) {

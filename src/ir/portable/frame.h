@@ -28,8 +28,8 @@ struct FittedFrame {
   long long pitch;
   double step_x, step_y;  ///< source pixels per fitted pixel
   int chroma_pitch;
-  int width, height;  ///< upright
-  int left, top, fitted_width, fitted_height;
+  int width, height;                           ///< upright
+  int left, top, fitted_width, fitted_height;  ///< a cropped frame reaches beyond the input
   BackMap back;
   YuvFactors factors;
   unsigned char pixel_bytes;       ///< of luma, in YUV

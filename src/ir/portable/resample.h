@@ -76,19 +76,24 @@ FOVEAL_PORTABLE int luma(int red, int green, int blue) {
   return (red * 9798 + green * 19235 + blue * 3735 + 16384) >> 15;
 }
 
-/// The `channels` (3 or 1) values of the network's input at column `x` of row `y`.
-FOVEAL_PORTABLE void resample_pixel(const FittedFrame& frame, const Normalisation& normalisation, int x, int y,
-                                    int channels, float* values) {
-  Rgb pixel = {normalisation.padding, normalisation.padding, normalisation.padding};
-  x -= frame.left;
-  y -= frame.top;
-  if (x >= 0 && x < frame.fitted_width && y >= 0 && y < frame.fitted_height) pixel = fitted_pixel(frame, x, y);
+/// The `channels` (3 or 1) values that the network gets for a pixel.
+FOVEAL_PORTABLE void normalise(const Rgb& pixel, const Normalisation& normalisation, int channels, float* values) {
   const bool bgr = normalisation.bgr != 0;
   const int first = channels == 1 ? luma(pixel.red, pixel.green, pixel.blue) : (bgr ? pixel.blue : pixel.red);
   const int bytes[3] = {first, pixel.green, bgr ? pixel.red : pixel.blue};
   for (int c = 0; c < channels; ++c) {
     values[c] = (static_cast<float>(bytes[c]) - normalisation.mean[c]) / normalisation.deviation[c];
   }
+}
+
+/// The values of the network's input at column `x` of row `y`.
+FOVEAL_PORTABLE void resample_pixel(const FittedFrame& frame, const Normalisation& normalisation, int x, int y,
+                                    int channels, float* values) {
+  Rgb pixel = {normalisation.padding, normalisation.padding, normalisation.padding};
+  x -= frame.left;
+  y -= frame.top;
+  if (x >= 0 && x < frame.fitted_width && y >= 0 && y < frame.fitted_height) pixel = fitted_pixel(frame, x, y);
+  normalise(pixel, normalisation, channels, values);
 }
 
 }  // namespace foveal::portable

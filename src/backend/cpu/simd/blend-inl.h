@@ -1,4 +1,4 @@
-// The arithmetic of ir/portable/frame.h and resample.h, for a vector of pixels at a time.
+// The arithmetic of ir/portable/frame.h, resample.h and antialias.h, for a vector of pixels at a time.
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::backend::cpu::HWY_NAMESPACE {
@@ -70,6 +70,26 @@ inline void blend_to_words(const Blend& given, int32_t* words) {
   const Ints opaque = hn::ShiftLeft<24>(ints(255));
   for (int64_t x = 0; x < job.pixels; x += kLanes) {
     hn::StoreU(hn::Or(word_of(blended(job, x, 0), blended(job, x, 1), blended(job, x, 2)), opaque), kInts, words + x);
+  }
+}
+
+inline void weigh_lines(const int32_t* lines, int64_t pitch, std::span<const int32_t> weights, int64_t pixels,
+                        int32_t* words) {
+  const auto level = [](Ints sum) HWY_ATTR {
+    return hn::Min(hn::Max(hn::ShiftRight<portable::kWeightBits>(sum), ints(0)), ints(255));
+  };
+  for (int64_t x = 0; x < pixels; x += kLanes) {
+    Ints first = ints(portable::kHalfLevel);
+    Ints second = first;
+    Ints third = first;
+    for (size_t tap = 0; tap < weights.size(); ++tap) {
+      const Ints word = hn::LoadU(kInts, lines + static_cast<int64_t>(tap) * pitch + x);
+      const Ints weight = ints(weights[tap]);
+      first = first + hn::And(word, ints(255)) * weight;
+      second = second + hn::And(hn::ShiftRight<8>(word), ints(255)) * weight;
+      third = third + hn::And(hn::ShiftRight<16>(word), ints(255)) * weight;
+    }
+    hn::StoreU(word_of(level(first), level(second), level(third)), kInts, words + x);
   }
 }
 

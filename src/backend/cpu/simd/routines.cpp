@@ -58,6 +58,7 @@ constexpr Routines kRoutines = {
     .convert_yuv = convert_yuv,
     .blend = blend,
     .blend_to_words = blend_to_words,
+    .weigh_lines = weigh_lines,
     .elementwise = elementwise,
     .read_rows = read_rows,
     .write_rows = write_rows,

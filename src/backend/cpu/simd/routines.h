@@ -8,7 +8,7 @@
 #include <span>
 
 #include "ir/expr.h"
-#include "ir/portable/frame.h"
+#include "ir/portable/antialias.h"
 
 /// Fetches a line into the second-level cache. The address, an integer, need not be valid. This is a macro because
 /// GCC drops calls to a function that does nothing else.
@@ -180,6 +180,10 @@ struct Routines {
   void (*blend)(const Blend&);
   /// Gives words of the three channels' bytes and 255, lowest first, and may write a vector past their end.
   void (*blend_to_words)(const Blend&, int32_t* words);
+  /// A pass of ir/portable/antialias.h: the weighted sum of lines of such words, which lie `pitch` apart. It reads and
+  /// writes whole vectors.
+  void (*weigh_lines)(const int32_t* lines, int64_t pitch, std::span<const int32_t> weights, int64_t pixels,
+                      int32_t* words);
 
   /// By the function and the kind of its last argument. `linear` takes a, b and c, and gives a + b * c.
   Elementwise (*elementwise)(ir::Fn, ir::Kind);
