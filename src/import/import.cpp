@@ -22,10 +22,11 @@ auto naming_the_model(const std::string& name, Work work) {
 }
 
 std::shared_ptr<const onnx::Model> read(std::span<const std::byte> bytes, const std::string& name,
-                                        const onnx::DataSource& data) {
+                                        const onnx::DataSource& data, const Rewrite& rewrite) {
   return naming_the_model(name, [&] {
     auto model = std::make_shared<onnx::Model>(onnx::read_model(bytes, data));
     model->name = name;
+    if (rewrite) rewrite(*model);
     check_support(*model);
     onnx::sort_nodes(*model);
     return model;
@@ -68,21 +69,26 @@ Shape from_declaration(const DeclaredPort& port, int64_t batch) {
 
 }  // namespace
 
-ModelFile ModelFile::open(const std::filesystem::path& path) {
+ModelFile ModelFile::open(const std::filesystem::path& path, const Rewrite& rewrite) {
   const SharedBytes file = map_file(path, ErrorKind::model);
   onnx::DataFolder folder(path);
-  return ModelFile(
-      read(file.bytes, to_utf8(path), [&](const std::string& location) { return folder.contents(location); }));
+  return ModelFile(read(
+      file.bytes, to_utf8(path), [&](const std::string& location) { return folder.contents(location); }, rewrite));
 }
 
-ModelFile ModelFile::parse(std::span<const std::byte> bytes, const std::string& name, const DataFiles& data) {
-  return ModelFile(read(bytes, name, [&](const std::string& location) {
-    const auto file = data.find(location);
-    if (file == data.end()) {
-      fail(ErrorKind::model, "the data file '{}' was not given with the model; load the model from its path", location);
-    }
-    return file->second;
-  }));
+ModelFile ModelFile::parse(std::span<const std::byte> bytes, const std::string& name, const DataFiles& data,
+                           const Rewrite& rewrite) {
+  return ModelFile(read(
+      bytes, name,
+      [&](const std::string& location) {
+        const auto file = data.find(location);
+        if (file == data.end()) {
+          fail(ErrorKind::model, "the data file '{}' was not given with the model; load the model from its path",
+               location);
+        }
+        return file->second;
+      },
+      rewrite));
 }
 
 const std::string& ModelFile::name() const { return model_->name; }

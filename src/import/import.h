@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -33,14 +34,17 @@ using Metadata = std::map<std::string, std::string, std::less<>>;
 /// The contents of external data files, by the location that the model gives for them.
 using DataFiles = std::map<std::string, std::span<const std::byte>, std::less<>>;
 
+/// Changes a model as it was read, before its nodes are sorted and its operators checked.
+using Rewrite = std::function<void(onnx::Model&)>;
+
 /// A parsed model whose operators are all supported. Immutable; copies share it. Every error names the model.
 class ModelFile {
  public:
   /// Reads the file and its external data, which must lie in or below its folder.
-  static ModelFile open(const std::filesystem::path& path);
+  static ModelFile open(const std::filesystem::path& path, const Rewrite& rewrite = {});
   /// The bytes are not needed once this returns. `name` stands for the model in messages.
   static ModelFile parse(std::span<const std::byte> bytes, const std::string& name = "model",
-                         const DataFiles& data = {});
+                         const DataFiles& data = {}, const Rewrite& rewrite = {});
 
   const std::string& name() const;
   /// Without the weights that old files list as inputs.

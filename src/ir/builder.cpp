@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ir/evaluate.h"
-#include "ir/portable/boxes.h"
+#include "ir/portable/masks.h"
 
 namespace foveal::ir {
 namespace {
@@ -240,6 +240,12 @@ ValueId Builder::feed_from_frames(ValueId input, const Resample& resample) {
 
 ValueId Builder::nms(const Nms& nms, int64_t capacity) {
   return append(nms, DType::f32, {shape(nms.scores).at(0), 1 + capacity, portable::kDetectionFloats});
+}
+
+ValueId Builder::masks(const Masks& masks) {
+  const Shape boxes = shape(masks.boxes);
+  const int64_t words = boxes.at(1) * masks.height * ceil_div(masks.width, portable::kMaskWordBits);
+  return append(masks, DType::i32, {boxes.at(0), words});
 }
 
 ValueId Builder::append(Primitive primitive, DType dtype, Shape shape) {

@@ -57,6 +57,7 @@ class Builder {
   /// Makes a graph's image input, of reals or bytes, the output of a Resample. Returns the back maps.
   ValueId feed_from_frames(ValueId input, const Resample& resample);
   ValueId nms(const Nms& nms, int64_t capacity);
+  ValueId masks(const Masks& masks);
 
  private:
   ValueId append(Primitive primitive, DType dtype, Shape shape);

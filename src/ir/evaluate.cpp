@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "ir/evaluate_detections.h"
 #include "ir/evaluate_frames.h"
 #include "ir/evaluate_rows.h"
 #include "ir/intern.h"
@@ -160,6 +161,7 @@ class Evaluator {
   void operator()(const Attention& attention) { evaluate_attention(attention, operand_, output_); }
   void operator()(const Resample& resample) { evaluate_resample(resample, call_, output_, outputs_[1]); }
   void operator()(const Nms& nms) { evaluate_nms(nms, operand_, call_.nms, output_); }
+  void operator()(const Masks& masks) { evaluate_masks(masks, operand_, output_); }
 
  private:
   static std::vector<float> widened(const Tensor& tensor) {

@@ -13,7 +13,13 @@ ValueId Graph::add_value(DType dtype, Shape shape) {
 std::vector<ValueId*> operands_of(Op& op) {
   if (auto* conv = op.as<Conv>()) return {&conv->input};
   if (auto* pool = op.as<Pool>()) return {&pool->input};
-  if (auto* nms = op.as<Nms>()) return {&nms->boxes, &nms->scores, &nms->classes, &nms->back_maps};
+  if (auto* nms = op.as<Nms>()) {
+    std::vector operands = {&nms->boxes, &nms->scores, &nms->classes, &nms->back_maps, &nms->gaussians};
+    std::erase_if(operands, [](const ValueId* id) { return *id < 0; });
+    return operands;
+  }
+  if (auto* masks = op.as<Masks>())
+    return {&masks->detections, &masks->boxes, &masks->coefficients, &masks->prototypes};
   if (auto* top = op.as<TopK>()) return {&top->input};
   if (auto* attention = op.as<Attention>()) return {&attention->queries, &attention->keys, &attention->values};
   std::vector<ValueId*> pieces;
@@ -56,7 +62,7 @@ std::string_view name_of(Reducer reducer) {
 
 std::string_view name_of(const Primitive& primitive) {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"Map", "Reduce", "Conv", "Pool", "Concat", "Resample", "Nms", "TopK", "RowMap", "Attention"});
+      {"Map", "Reduce", "Conv", "Pool", "Concat", "Resample", "Nms", "Masks", "TopK", "RowMap", "Attention"});
   static_assert(kNames.size() == std::variant_size_v<Primitive>);
   return kNames.at(primitive.index());
 }

@@ -135,18 +135,37 @@ struct Resample {
   double crop_ratio = 1;  ///< the part of the short side that Fit::crop keeps: 0.875 for 224 out of 256
 };
 
-/// Greedy non-maximum suppression within each class, by the call's NmsSettings; ties go to the lower anchor.
+/// The better boxes that a box can fall to.
+enum class Rivals : uint8_t { same_class, any_class, none };
+
+/// Greedy non-maximum suppression, by the call's NmsSettings; ties go to the lower anchor, then the lower class.
 /// The output is float32 [N, 1 + capacity, 7]: per image a portable::DetectionsHeader, then a portable::DetectionRow
 /// for each box found, best first, and zeros. A score or a candidate's box that is not finite is a numeric error.
 struct Nms {
   ValueId boxes = -1;      ///< float32 [N, A, 4]: x1, y1, x2, y2 in the network's pixels
-  ValueId scores = -1;     ///< float32 [N, A]
-  ValueId classes = -1;    ///< int32 [N, A]
+  ValueId scores = -1;     ///< float32 [N, A], or [N, A, class_count] to make each class of an anchor a candidate
+  ValueId classes = -1;    ///< int32 [N, A]; absent where `scores` has every class
   ValueId back_maps = -1;  ///< Resample's second output
   int64_t class_count = 0;
+  Rivals rivals = Rivals::same_class;
+  /// For rotated boxes, float32 [N, A, 5] of portable::Gaussian. These are compared in place of `boxes`, and a box
+  /// falls to any better one, even one that fell itself.
+  ValueId gaussians = -1;
 };
 
-using Primitive = std::variant<Map, Reduce, Conv, Pool, Concat, Resample, Nms, TopK, RowMap, Attention>;
+/// A mask for each row that an Nms found: its coefficients times the prototypes, zero outside its box, enlarged
+/// bilinearly to `height` x `width`, and set where that is above 0. The output is int32 [N, room for the largest
+/// masks]: per image the bits of each portable::MaskRegion, one after another. What follows them is not written.
+struct Masks {
+  ValueId detections = -1;    ///< the Nms's output
+  ValueId boxes = -1;         ///< float32 [N, capacity, 4], in the network's pixels
+  ValueId coefficients = -1;  ///< float32 [N, capacity, M]
+  ValueId prototypes = -1;    ///< float32 [N, rows, columns, M]
+  int64_t height = 0;
+  int64_t width = 0;
+};
+
+using Primitive = std::variant<Map, Reduce, Conv, Pool, Concat, Resample, Nms, Masks, TopK, RowMap, Attention>;
 
 struct Op {
   Primitive primitive;

@@ -65,6 +65,9 @@ std::string text_of(const Primitive& primitive) {
                         },
                         [](const Resample& resample) { return std::string(resample.bgr ? "bgr" : "rgb"); },
                         [](const Nms& nms) { return fmt::format("v{}, v{}, v{}", nms.boxes, nms.scores, nms.classes); },
+                        [](const Masks& masks) {
+                          return fmt::format("v{}, v{}, v{}", masks.boxes, masks.coefficients, masks.prototypes);
+                        },
                     },
                     primitive);
 }

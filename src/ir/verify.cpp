@@ -94,18 +94,38 @@ class OpChecker {
 
   void operator()(const Nms& nms) const {
     const Shape& scores = graph_[nms.scores].shape;
-    require(scores.size() == 2 && graph_[nms.classes].shape == scores &&
-                graph_[nms.boxes].shape == Shape{scores[0], scores[1], 4} &&
-                graph_[nms.back_maps].shape == Shape{scores[0], portable::kBackMapFloats},
-            "an Nms's operands fit together");
-    require(graph_[nms.boxes].dtype == DType::f32 && graph_[nms.scores].dtype == DType::f32 &&
-                graph_[nms.classes].dtype == DType::i32,
-            "an Nms reads float32 boxes and scores, and int32 classes");
+    require(scores.size() == (nms.classes < 0 ? 3 : 2), "an Nms has a score for each anchor, or for each class of it");
+    const int64_t images = scores[0];
+    const int64_t anchors = scores[1];
+    require(is_real_of(nms.scores, scores) && is_real_of(nms.boxes, {images, anchors, 4}) &&
+                is_real_of(nms.back_maps, {images, portable::kBackMapFloats}) &&
+                (nms.gaussians < 0 || is_real_of(nms.gaussians, {images, anchors, portable::kGaussianFloats})),
+            "an Nms's operands are float32 and fit together");
+    require(nms.classes < 0 ? scores[2] == nms.class_count
+                            : graph_[nms.classes].shape == scores && graph_[nms.classes].dtype == DType::i32,
+            "an Nms knows each score's class");
+  }
+
+  void operator()(const Masks& masks) const {
+    const Shape& prototypes = graph_[masks.prototypes].shape;
+    const Shape& boxes = graph_[masks.boxes].shape;
+    require(
+        prototypes.size() == 4 && boxes.size() == 3 && prototypes[1] <= masks.height && prototypes[2] <= masks.width,
+        "Masks enlarges its prototypes");
+    const int64_t images = prototypes[0];
+    require(is_real_of(masks.prototypes, prototypes) && is_real_of(masks.boxes, {images, boxes[1], 4}) &&
+                is_real_of(masks.coefficients, {images, boxes[1], prototypes[3]}) &&
+                is_real_of(masks.detections, {images, 1 + boxes[1], portable::kDetectionFloats}),
+            "Masks' operands are float32 and fit together");
   }
 
  private:
   const Value& result() const { return graph_[op_.output()]; }
   Kind result_kind() const { return is_real(result().dtype) ? Kind::real : Kind::integer; }
+
+  bool is_real_of(ValueId id, const Shape& shape) const {
+    return graph_[id].dtype == DType::f32 && graph_[id].shape == shape;
+  }
 
   const Shape& check_image(ValueId input) const {
     const Value& value = graph_[input];

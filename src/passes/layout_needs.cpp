@@ -32,7 +32,7 @@ Need operand_need(const Graph& graph, const Op& op, const Target& target) {
   }
   if (op.as<Pool>() != nullptr) return Need::channels_last;
   if (op.as<Attention>() != nullptr) return Need::rows;
-  return op.as<Nms>() != nullptr || op.as<TopK>() != nullptr ? Need::dense : Need::none;
+  return op.as<Nms>() != nullptr || op.as<Masks>() != nullptr || op.as<TopK>() != nullptr ? Need::dense : Need::none;
 }
 
 ByValue<Need> layout_needs(const Graph& graph, const Target& target) {
@@ -44,7 +44,8 @@ ByValue<Need> layout_needs(const Graph& graph, const Target& target) {
     if (op.as<Pool>() != nullptr || (op.as<Conv>() != nullptr && !target.conv_takes_any_strides)) {
       needs[op.output()] = Need::channels_last;
     }
-    if (op.as<Nms>() != nullptr || op.as<Resample>() != nullptr) needs[op.outputs.back()] = Need::dense;
+    if (op.as<Nms>() != nullptr || op.as<Masks>() != nullptr || op.as<Resample>() != nullptr)
+      needs[op.outputs.back()] = Need::dense;
     if (op.as<TopK>() != nullptr) needs[op.output()] = Need::dense;
   }
   return needs;

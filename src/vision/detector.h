@@ -21,6 +21,8 @@ struct DetectorOptions {
   InputOptions input;
   std::vector<std::string> labels;  ///< one per class. Empty: the file's own, or else the class numbers
   int max_detections = 300;         ///< per frame; a call may ask for fewer
+  /// Before NMS, whether every class above the threshold is a candidate and not only a box's best, as for mAP.
+  bool multi_label = false;
 };
 
 /// What may change from call to call without compiling anything.

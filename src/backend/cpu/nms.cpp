@@ -1,6 +1,7 @@
 // Non-maximum suppression, an image per task. Candidates come off a heap, since the limit on detections usually ends
 // the search long before all would be sorted.
 #include <bit>
+#include <optional>
 
 #include "backend/cpu/kernels.h"
 
@@ -12,10 +13,10 @@ using portable::DetectionRow;
 
 struct Candidate {
   float score;
-  int64_t anchor;
+  int32_t entry;  ///< its place among the image's scores
 
   bool operator<(const Candidate& other) const {
-    return score != other.score ? score < other.score : anchor > other.anchor;
+    return score != other.score ? score < other.score : entry > other.entry;
   }
 };
 
@@ -47,15 +48,22 @@ Box box_at(const Table<float>& boxes, int64_t anchor) {
 class NmsKernel final : public Kernel {
  public:
   NmsKernel(const ir::Plan& plan, const ir::Nms& nms, ir::ValueId output)
-      : boxes_(plan, nms.boxes),
+      : rivals_(nms.rivals),
+        scores_per_anchor_(nms.classes < 0 ? nms.class_count : 1),
+        boxes_(plan, nms.boxes),
         scores_(plan, nms.scores),
-        classes_(plan, nms.classes),
         back_maps_(plan, nms.back_maps),
         output_(plan, output),
-        candidates_(own_.reserve<Candidate>(scores_.shape[1])),
-        kept_(own_.reserve<DetectionRow>(output_.shape[1])) {}
+        candidates_(own_.reserve<Candidate>(scores_.shape[1] * scores_per_anchor_)),
+        kept_(own_.reserve<DetectionRow>(output_.shape[1])),
+        fallen_(own_.reserve<DetectionRow>(nms.gaussians < 0 ? 0 : portable::kMaxCandidates)) {
+    if (nms.classes >= 0) classes_.emplace(plan, nms.classes);
+    if (nms.gaussians >= 0) gaussians_.emplace(plan, nms.gaussians);
+  }
 
-  std::string name() const override { return "greedy NMS"; }
+  std::string name() const override {
+    return rivals_ == ir::Rivals::none ? "best boxes" : (gaussians_ ? "rotated NMS" : "greedy NMS");
+  }
 
   void run(const Workspace& workspace) const override {
     workspace.team.run(output_.shape[0],
@@ -63,42 +71,63 @@ class NmsKernel final : public Kernel {
   }
 
  private:
+  DetectionRow row_of(const Workspace& workspace, int64_t image, const Candidate& candidate) const {
+    const int64_t anchor = candidate.entry / scores_per_anchor_;
+    const int64_t class_id =
+        classes_ ? Table<int32_t>(workspace, *classes_, image)(anchor) : candidate.entry % scores_per_anchor_;
+    return {box_at({workspace, boxes_, image}, anchor), candidate.score, static_cast<float>(class_id),
+            static_cast<float>(anchor)};
+  }
+
   Candidate* find_candidates(const Workspace& workspace, int64_t image, Candidate* end) const {
     const ir::NmsSettings& settings = workspace.call.nms;
-    const Table<float> boxes(workspace, boxes_, image);
-    const Table<float> scores(workspace, scores_, image);
-    const Table<int32_t> classes(workspace, classes_, image);
-    for (int64_t anchor = 0; anchor < scores_.shape[1]; ++anchor) {
-      const float score = scores(anchor);
-      if (!portable::is_finite(score)) fail_on("score");
-      if (score <= settings.score_threshold) continue;
-      if (!settings.classes.empty() && std::ranges::count(settings.classes, classes(anchor)) == 0) continue;
-      if (!portable::is_finite(box_at(boxes, anchor))) fail_on("box");
-      *end++ = {score, anchor};
+    const float* scores = &Table<float>(workspace, scores_, image)(0);
+    for (int32_t entry = 0; entry < scores_.shape[1] * scores_per_anchor_; ++entry) {
+      if (!portable::is_finite(scores[entry])) fail_on("score");
+      if (scores[entry] <= settings.score_threshold) continue;
+      const Candidate candidate{scores[entry], entry};
+      const DetectionRow row = row_of(workspace, image, candidate);
+      const auto is_its_class = [&](int id) { return static_cast<float>(id) == row.class_id; };
+      if (!settings.classes.empty() && std::ranges::none_of(settings.classes, is_its_class)) continue;
+      if (!portable::is_finite(row.box)) fail_on("box");
+      *end++ = candidate;
     }
     return end;
   }
 
+  bool suppresses(const Workspace& workspace, int64_t image, const DetectionRow& better,
+                  const DetectionRow& row) const {
+    if (rivals_ == ir::Rivals::none || (rivals_ == ir::Rivals::same_class && better.class_id != row.class_id))
+      return false;
+    const float threshold = workspace.call.nms.iou_threshold;
+    if (!gaussians_) return portable::overlaps(better.box, row.box, threshold);
+    const Table<float> table(workspace, *gaussians_, image);
+    const auto gaussian = [&](const DetectionRow& of) {
+      const auto at = static_cast<int64_t>(of.anchor);
+      return portable::Gaussian{table(at, 0), table(at, 1), table(at, 2), table(at, 3), table(at, 4)};
+    };
+    return portable::overlaps(gaussian(better), gaussian(row), threshold);
+  }
+
   void run_image(const Workspace& workspace, int64_t image, std::byte* own) const {
-    const ir::NmsSettings& settings = workspace.call.nms;
-    const Table<float> boxes(workspace, boxes_, image);
-    const Table<int32_t> classes(workspace, classes_, image);
-    const int64_t limit = std::clamp<int64_t>(settings.max_detections, 0, output_.shape[1] - 1);
+    const int64_t limit = std::clamp<int64_t>(workspace.call.nms.max_detections, 0, output_.shape[1] - 1);
     Candidate* heap = candidates_.in(own);
     Candidate* end = find_candidates(workspace, image, heap);
     std::make_heap(heap, end);
 
     DetectionRow* kept = kept_.in(own);
+    DetectionRow* fallen = fallen_.in(own);
     int64_t count = 0;
+    int64_t fallen_count = 0;
     bool truncated = end - heap > portable::kMaxCandidates;
     for (int tried = 0; end != heap && tried < portable::kMaxCandidates; ++tried) {
       std::pop_heap(heap, end--);
-      const DetectionRow row{box_at(boxes, end->anchor), end->score, static_cast<float>(classes(end->anchor)),
-                             static_cast<float>(end->anchor)};
-      const auto suppresses = [&](const DetectionRow& better) {
-        return better.class_id == row.class_id && portable::overlaps(better.box, row.box, settings.iou_threshold);
-      };
-      if (std::any_of(kept, kept + count, suppresses)) continue;
+      const DetectionRow row = row_of(workspace, image, *end);
+      const auto beats = [&](const DetectionRow& better) { return suppresses(workspace, image, better, row); };
+      if (std::any_of(kept, kept + count, beats) || std::any_of(fallen, fallen + fallen_count, beats)) {
+        if (gaussians_) fallen[fallen_count++] = row;
+        continue;
+      }
       if (count == limit) {
         truncated = true;
         break;
@@ -127,13 +156,17 @@ class NmsKernel final : public Kernel {
     while (row < output_.shape[1]) append(DetectionRow{});
   }
 
+  ir::Rivals rivals_;
+  int64_t scores_per_anchor_;
   Operand boxes_;
   Operand scores_;
-  Operand classes_;
+  std::optional<Operand> classes_;
+  std::optional<Operand> gaussians_;
   Operand back_maps_;
   Operand output_;
   Slot<Candidate> candidates_;
   Slot<DetectionRow> kept_;
+  Slot<DetectionRow> fallen_;  ///< rotated boxes, which go on suppressing
 };
 
 }  // namespace

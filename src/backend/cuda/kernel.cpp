@@ -15,6 +15,7 @@ Recipe recipe_for(const Plan& plan, const Op& op, const Machine& machine) {
   if (op.as<Reduce>() != nullptr) return product_recipe(plan, op, machine).value_or(reduce_recipe(plan, op, machine));
   if (op.as<Resample>() != nullptr) return resample_recipe(plan, op);
   if (op.as<Nms>() != nullptr) return nms_recipe(plan, op);
+  if (op.as<Masks>() != nullptr) return masks_recipe(plan, op, machine);
   if (op.as<TopK>() != nullptr) return top_k_recipe(plan, op);
   const WindowProblem problem(plan, op);
   if (op.as<Pool>() != nullptr || problem.is_depthwise()) return window_recipe(problem, machine);

@@ -12,6 +12,7 @@ std::optional<Recipe> product_recipe(const ir::Plan& plan, const ir::Op& op, con
 Recipe resample_recipe(const ir::Plan& plan, const ir::Op& op);
 Recipe nms_recipe(const ir::Plan& plan, const ir::Op& op);
 Recipe top_k_recipe(const ir::Plan& plan, const ir::Op& op);
+Recipe masks_recipe(const ir::Plan& plan, const ir::Op& op, const Machine& machine);
 Recipe window_recipe(const WindowProblem& problem, const Machine& machine);
 Recipe conv_direct_recipe(const WindowProblem& problem, const Machine& machine);
 /// Nothing where the plan is in FP32, the card has no tensor cores, or the window is too wide for shared memory.

@@ -1,0 +1,79 @@
+// The end of a detector. Each step has one configuration.
+#include <algorithm>
+#include <bit>
+
+#include "backend/cuda/kernels/launch.h"
+#include "backend/cuda/recipes/recipes.h"
+
+namespace foveal::backend::cuda {
+namespace {
+
+using namespace ir;
+
+Kernel build_nms(const Plan& plan, const Op& op) {
+  const Nms& nms = *op.as<Nms>();
+  const Shape& scores = plan.graph[nms.scores].shape;
+  const int64_t entries = element_count(scores) / scores[0];
+  const uint64_t sorted = std::bit_ceil(static_cast<uint64_t>(std::min<int64_t>(entries, portable::kMaxCandidates)));
+  const uint64_t scratch_keys = entries > kernels::kSharedCandidates ? sorted : 0;
+  Source source(plan, op);
+  source.set("kAnchors", scores[1]);
+  source.set("kEntries", entries);
+  source.set("kCapacity", plan.graph[op.output()].shape[1] - 1);
+  source.set("kScratchKeys", static_cast<int64_t>(scratch_keys));
+  source.set_flag("kEveryClass", nms.classes < 0);
+  source.set_flag("kRotated", nms.gaussians >= 0);
+  source.set_flag("kSuppresses", nms.rivals != Rivals::none);
+  source.set_flag("kAcrossClasses", nms.rivals == Rivals::any_class);
+  source.set_slot("kOutputSlot", op.output());
+  source.set_slot("kBoxesSlot", nms.boxes);
+  source.set_slot("kScoresSlot", nms.scores);
+  source.set_slot("kClassesSlot", nms.classes);
+  source.set_slot("kGaussiansSlot", nms.gaussians);
+  source.set_slot("kBackMapsSlot", nms.back_maps);
+  Kernel kernel = source.finish({"nms.cuh", "nms<P>", kernels::kNmsThreads, "Thresholds"});
+  kernel.name = "nms";
+  kernel.blocks = scores[0];
+  kernel.scratch_bytes = static_cast<size_t>(scores[0]) * scratch_keys * sizeof(uint64_t);
+  return kernel;
+}
+
+Kernel build_masks(const Plan& plan, const Op& op, const Machine& machine) {
+  constexpr int kThreads = 128;
+  const Masks& masks = *op.as<Masks>();
+  const Shape& prototypes = plan.graph[masks.prototypes].shape;
+  const int64_t blocks_per_image = ceil_div(machine.multiprocessors * int64_t{4}, prototypes[0]);
+  Source source(plan, op);
+  source.set("kBlocksPerImage", blocks_per_image);
+  source.set("kCapacity", plan.graph[masks.boxes].shape[1]);
+  source.set("kWords", plan.graph[op.output()].shape[1]);
+  source.set("kHeight", masks.height);
+  source.set("kWidth", masks.width);
+  source.set("kRows", prototypes[1]);
+  source.set("kColumns", prototypes[2]);
+  source.set("kDepth", prototypes[3]);
+  source.set("kVector", is_aligned(plan, masks.prototypes, prototypes[3], 4) ? 4 : 1);
+  source.set_slot("kOutputSlot", op.output());
+  source.set_slot("kDetectionsSlot", masks.detections);
+  source.set_slot("kBoxesSlot", masks.boxes);
+  source.set_slot("kCoefficientsSlot", masks.coefficients);
+  source.set_slot("kPrototypesSlot", masks.prototypes);
+  Kernel kernel = source.finish({"masks.cuh", "masks<P>", kThreads});
+  kernel.name = "masks";
+  kernel.blocks = prototypes[0] * blocks_per_image;
+  return kernel;
+}
+
+}  // namespace
+
+Recipe nms_recipe(const Plan& plan, const Op& op) {
+  return {[] { return std::vector<Choice>(1); },
+          [&plan, &op](const Choice& /*choice*/) { return build_nms(plan, op); }};
+}
+
+Recipe masks_recipe(const Plan& plan, const Op& op, const Machine& machine) {
+  return {[] { return std::vector<Choice>(1); },
+          [&plan, &op, machine](const Choice& /*choice*/) { return build_masks(plan, op, machine); }};
+}
+
+}  // namespace foveal::backend::cuda
