@@ -124,7 +124,7 @@ enum class Filter : uint8_t { linear, antialias_linear, antialias_cubic };
 
 /// Resizes the call's frames to bytes, bit for bit as the filter's library does, then stores (byte - mean[c]) /
 /// deviation[c]. Outputs: the real tensor [N, 3 or 1, H, W], and float32 [N, 6] with each frame's portable::BackMap.
-/// Slots that the call has no frame for are filled with padding.
+/// Spare slots repeat the call's last frame, since a blank one may give NaN. Without any frame, all are padding.
 struct Resample {
   Fit fit = Fit::letterbox;
   bool bgr = false;  ///< the order of the tensor's channels

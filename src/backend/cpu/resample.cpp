@@ -36,7 +36,9 @@ class ResampleKernel final : public Kernel {
     for (int64_t n = 0; n < output_.batch; ++n) {
       const auto slot = static_cast<size_t>(n);
       run_frame(workspace, n,
-                slot < frames.size() ? ir::fit_frame(frames[slot], resample_.fit, width, height) : FittedFrame{});
+                frames.empty()
+                    ? FittedFrame{}
+                    : ir::fit_frame(frames[std::min(slot, frames.size() - 1)], resample_.fit, width, height));
     }
   }
 

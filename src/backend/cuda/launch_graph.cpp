@@ -107,7 +107,8 @@ void LaunchGraph::set_frames(std::span<const portable::FittedFrame> frames) {
   for (Node& node : nodes_) {
     for (size_t i = 0; node.frames && i < kernels::kFramesPerLaunch; ++i) {
       const size_t image = static_cast<size_t>(node.frames->first_image) + i;
-      const portable::FittedFrame frame = image < frames.size() ? frames[image] : portable::FittedFrame{};
+      const portable::FittedFrame frame =
+          frames.empty() ? portable::FittedFrame{} : frames[std::min(image, frames.size() - 1)];
       node.changed = node.changed || std::memcmp(&node.frames->frames[i], &frame, sizeof(frame)) != 0;
       std::memcpy(&node.frames->frames[i], &frame, sizeof(frame));
     }

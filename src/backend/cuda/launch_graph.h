@@ -29,7 +29,7 @@ class LaunchGraph {
               const Addresses& addresses, uint64_t* trace = nullptr);
 
   void move_buffer(size_t buffer, std::byte* address);
-  /// The slots of the Resample that follow these frames are padding.
+  /// The slots of the Resample that follow these frames repeat the last.
   void set_frames(std::span<const portable::FittedFrame> frames);
   void set_thresholds(const kernels::Thresholds& thresholds);
   void launch(CUstream stream);
