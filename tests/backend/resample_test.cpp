@@ -52,7 +52,8 @@ TEST_P(Backend, ResampleEveryFitAndFormat) {
   for (const auto& [channels, resample] :
        {Setup{3, {.deviation = {255, 255, 255}}}, Setup{3, {.fit = Fit::top_left, .bgr = true}},
         Setup{1, {.fit = Fit::letterbox_fractional, .padding = 7}},
-        Setup{3, {.fit = Fit::stretch, .mean = {123.7F, 116.3F, 103.5F}, .deviation = {58.4F, 57.1F, 57.4F}}}}) {
+        Setup{3, {.fit = Fit::stretch, .mean = {123.7F, 116.3F, 103.5F}, .deviation = {58.4F, 57.1F, 57.4F}}},
+        Setup{3, {.fit = Fit::crop, .crop_ratio = 0.875}}}) {
     Cases cases(1);
     cases.begin(fmt::format("fit {} to {} channels", static_cast<int>(resample.fit), channels));
     const ValueId image = cases.build.input("image", DType::f32, {kBatch, channels, 40, channels == 1 ? 45 : 56});
@@ -61,6 +62,26 @@ TEST_P(Backend, ResampleEveryFitAndFormat) {
     cases.expect(image, roundings(3));
     cases.expect(back_maps, kExact);
     check_calls(*backend_, cases, memories());
+  }
+}
+
+TEST_P(Backend, ResampleAntialiased) {
+  using enum ir::Filter;
+  struct Setup {
+    DType dtype;
+    Shape shape;
+    ir::Resample resample;
+  };
+  for (const auto& [dtype, shape, resample] :
+       {Setup{DType::f32, {kBatch, 3, 19, 19}, {.fit = Fit::crop, .filter = antialias_cubic, .crop_ratio = 0.875}},
+        Setup{DType::f32, {kBatch, 9, 35, 3}, {.fit = Fit::stretch, .bgr = true, .filter = antialias_linear}},
+        Setup{DType::u8, {kBatch, 33, 18, 1}, {.fit = Fit::letterbox, .filter = antialias_linear}}}) {
+    Cases cases(1);
+    cases.begin(fmt::format("fit {} to {}", static_cast<int>(resample.fit), to_string(shape)));
+    const ValueId image = cases.build.input("image", dtype, shape);
+    cases.expect(cases.build.feed_from_frames(image, resample), kExact);
+    cases.expect(image, kExact);
+    check_calls(*backend_, cases, {Memory::host});
   }
 }
 

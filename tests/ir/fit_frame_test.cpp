@@ -34,6 +34,17 @@ TEST(FitFrame, RoundsAsEachFrameworkDoes) {
   EXPECT_EQ(fit_frame(frame(1280, 722), Fit::letterbox_fractional, 640, 640).back.pad_y, 139.5F);
 }
 
+TEST(FitFrame, CropsAsTorchvisionDoes) {
+  const auto cropped = [](int width, int height, double ratio) {
+    const auto fitted = fit_frame(frame(width, height), Fit::crop, 224, 224, ratio);
+    return std::array{fitted.left, fitted.top, fitted.fitted_width, fitted.fitted_height};
+  };
+  EXPECT_EQ(cropped(4000, 3000, 0.875), (std::array{-58, -16, 341, 256}));
+  EXPECT_EQ(cropped(256, 343, 0.875), (std::array{-16, -60, 256, 343}));
+  EXPECT_EQ(cropped(10, 10, 224.0 / 232), (std::array{-4, -4, 232, 232}));
+  EXPECT_EQ(cropped(1 << 20, 1, 1), (std::array{112 - (112 << 20), 0, 224 << 20, 224}));
+}
+
 TEST(FitFrame, ASliverKeepsOnePixel) {
   EXPECT_EQ(place(10000, 1, Fit::letterbox), (std::array{0, 319, 640, 1}));
   EXPECT_EQ(place(1, 10000, Fit::top_left), (std::array{0, 0, 1, 640}));

@@ -28,21 +28,33 @@ void pick_triples(const unsigned char* row, Columns offsets, int32_t* words) {
   }
 }
 
-void pick_pixels(const FittedFrame& frame, const unsigned char* row, Columns offsets, int32_t* words) {
-  if (frame.pixel_bytes == 1) return pick<uint8_t>(row, offsets, words);
-  if (frame.pixel_bytes == 4) return pick<int32_t>(row, offsets, words);
-  // Three bytes are read as a word, except where that might pass the end of the frame.
-  size_t whole = frame.turn == 0 ? offsets.size() : 0;
-  while (whole > 0 && offsets[whole - 1] == int64_t{frame.width - 1} * 3) --whole;
-  pick<int32_t>(row, offsets.first(whole), words);
-  pick_triples(row, offsets.subspan(whole), words + whole);
+void pick_pixels(const FittedFrame& frame, int64_t start, Columns offsets, int32_t* words) {
+  const unsigned char* line = frame.data + start;
+  if (frame.pixel_bytes == 1) return pick<uint8_t>(line, offsets, words);
+  if (frame.pixel_bytes == 4) return pick<int32_t>(line, offsets, words);
+  // Three bytes are read as a word, except where that would pass the end of the frame.
+  const bool transposed = (frame.turn & portable::kTranspose) != 0;
+  const int64_t last = ((transposed ? frame.width : frame.height) - 1) * frame.pitch +
+                       int64_t{(transposed ? frame.height : frame.width) - 1} * 3;
+  const bool has_last = start + std::max(offsets.front(), offsets.back()) == last;
+  (has_last ? pick_triples : pick<int32_t>)(line, offsets, words);
 }
 
 }  // namespace
 
+void fetch_line(const Routines& routines, const FittedFrame& frame, const portable::Offsets& start,
+                const LineOffsets& line, int32_t* words, const std::array<int32_t*, 2>& chroma) {
+  if (frame.cb == nullptr) return pick_pixels(frame, start.pixel, line.pixel, words);
+  const auto pick_samples = frame.bits == 8 ? pick<uint8_t> : pick<uint16_t>;
+  pick_samples(frame.data + start.pixel, line.pixel, words);
+  pick_samples(frame.cb + start.chroma, line.chroma, chroma[0]);
+  pick_samples(frame.cr + start.chroma, line.chroma, chroma[1]);
+  routines.convert_yuv(frame, {std::ssize(line.pixel), words, chroma[0], chroma[1]});
+}
+
 FrameRows::FrameRows(const Routines& routines, int64_t width, ScratchLayout& shared, ScratchLayout& own)
     : routines_(routines),
-      right_has_weight_(shared.reserve<bool>(1)),
+      summary_(shared.reserve<Summary>(1)),
       cb_(own.reserve<int32_t>(width)),
       cr_(own.reserve<int32_t>(width)) {
   for (size_t side = 0; side < 2; ++side) {
@@ -51,26 +63,27 @@ FrameRows::FrameRows(const Routines& routines, int64_t width, ScratchLayout& sha
   }
 }
 
-void FrameRows::begin(const FittedFrame& frame, std::byte* shared) const {
+void FrameRows::begin(const FittedFrame& frame, Interval columns, std::byte* shared) const {
   bool right_has_weight = false;
-  for (int x = 0; x < frame.fitted_width; ++x) {
+  for (int64_t x = 0; x < columns.size(); ++x) {
     const auto note = [&](const Side& side, int position, int weight) {
       const portable::Offsets offsets = portable::offsets_of(frame, position, true);
       side.pixel_offsets.in(shared)[x] = offsets.pixel;
       side.chroma_offsets.in(shared)[x] = offsets.chroma;
       side.weights.in(shared)[x] = weight;
     };
-    const Taps across = portable::taps(x, frame.step_x, frame.width, true);
+    const Taps across = portable::taps(static_cast<int>(columns.first + x), frame.step_x, frame.width, true);
     note(sides_[0], across.first, across.first_weight);
     note(sides_[1], across.second, across.second_weight);
     right_has_weight = right_has_weight || across.second_weight != 0;
   }
-  *right_has_weight_.in(shared) = right_has_weight;
+  *summary_.in(shared) = {static_cast<size_t>(columns.size()), right_has_weight};
 }
 
 Blend FrameRows::gather(const FittedFrame& frame, int y, std::byte* shared, std::byte* own) const {
   const Taps down = portable::taps(y, frame.step_y, frame.height, false);
-  Blend job{.pixels = frame.fitted_width,
+  const Summary summary = *summary_.in(shared);
+  Blend job{.pixels = static_cast<int64_t>(summary.pixels),
             .column_weights = {sides_[0].weights.in(shared), sides_[1].weights.in(shared)},
             .row_weights = {down.first_weight, down.second_weight},
             .offsets = {frame.red, frame.green, frame.blue}};
@@ -81,26 +94,17 @@ Blend FrameRows::gather(const FittedFrame& frame, int y, std::byte* shared, std:
     }
     const portable::Offsets offsets = portable::offsets_of(frame, row == 0 ? down.first : down.second, false);
     int32_t* left = corners_[row][0].in(own);
-    int32_t* right = *right_has_weight_.in(shared) ? corners_[row][1].in(own) : left;
-    fetch(frame, offsets, sides_[0], shared, own, left);
-    if (right != left) fetch(frame, offsets, sides_[1], shared, own, right);
+    int32_t* right = summary.right_has_weight ? corners_[row][1].in(own) : left;
+    const auto fetch = [&](const Side& side, int32_t* words) {
+      const LineOffsets line = {{side.pixel_offsets.in(shared), summary.pixels},
+                                {side.chroma_offsets.in(shared), summary.pixels}};
+      fetch_line(routines_, frame, offsets, line, words, {cb_.in(own), cr_.in(own)});
+    };
+    fetch(sides_[0], left);
+    if (right != left) fetch(sides_[1], right);
     job.corners[row] = {left, right};
   }
   return job;
-}
-
-void FrameRows::fetch(const FittedFrame& frame, const portable::Offsets& row, const Side& side, std::byte* shared,
-                      std::byte* own, int32_t* words) const {
-  const auto count = static_cast<size_t>(frame.fitted_width);
-  const Columns pixels(side.pixel_offsets.in(shared), count);
-  if (frame.cb == nullptr) return pick_pixels(frame, frame.data + row.pixel, pixels, words);
-
-  const Columns chroma(side.chroma_offsets.in(shared), count);
-  const auto pick_samples = frame.bits == 8 ? pick<uint8_t> : pick<uint16_t>;
-  pick_samples(frame.data + row.pixel, pixels, words);
-  pick_samples(frame.cb + row.chroma, chroma, cb_.in(own));
-  pick_samples(frame.cr + row.chroma, chroma, cr_.in(own));
-  routines_.convert_yuv(frame, {frame.fitted_width, words, cb_.in(own), cr_.in(own)});
 }
 
 }  // namespace foveal::backend::cpu

@@ -25,7 +25,7 @@ void copy_pixels(const portable::FittedFrame& frame, PixelFormat format, uint8_t
   std::byte* scratch = memory.data();
 
   const auto width = static_cast<size_t>(frame.fitted_width);
-  rows.begin(frame, scratch);
+  rows.begin(frame, {0, frame.fitted_width}, scratch);
   for (int y = 0; y < frame.fitted_height; ++y) {
     Blend job = rows.gather(frame, y, scratch, scratch);
     if (format == PixelFormat::bgr || format == PixelFormat::bgra) std::swap(job.offsets[0], job.offsets[2]);

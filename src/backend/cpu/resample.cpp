@@ -1,6 +1,7 @@
-// Frames to the network's input, with the arithmetic of ir/portable/resample.h and its taps worked out only once.
+// Frames to the network's input, with the arithmetic of ir/portable/ and its taps worked out only once.
 #include <bit>
 
+#include "backend/cpu/antialias.h"
 #include "backend/cpu/frame_rows.h"
 #include "backend/cpu/image.h"
 #include "backend/cpu/kernels.h"
@@ -10,6 +11,11 @@ namespace {
 
 using portable::FittedFrame;
 
+/// The positions of a fitted frame that fall inside the input, along an axis on which the frame begins at `start`.
+Interval shown_part(int64_t start, int64_t fitted_size, int64_t input_size) {
+  return {std::max<int64_t>(-start, 0), std::min(fitted_size, input_size - start)};
+}
+
 class ResampleKernel final : public Kernel {
  public:
   ResampleKernel(const ir::Plan& plan, const ir::Op& op, const Routines& routines)
@@ -18,12 +24,15 @@ class ResampleKernel final : public Kernel {
         output_(Image::of({plan, op.outputs[0]})),
         back_maps_(plan, op.outputs[1]),
         rows_(routines, output_.width, shared_, own_),
+        words_(own_.reserve<int32_t>(output_.width)),
         planes_(own_.reserve<float>(output_.channels * output_.width)) {
     const auto padding = static_cast<float>(resample_.padding);
     for (size_t c = 0; c < padding_.size(); ++c) padding_[c] = (padding - resample_.mean[c]) / resample_.deviation[c];
   }
 
-  std::string name() const override { return "bilinear resample"; }
+  std::string name() const override {
+    return resample_.filter == ir::Filter::linear ? "bilinear resample" : "antialiased resample";
+  }
 
   void run(const Workspace& workspace) const override {
     const auto frames = workspace.call.frames;
@@ -36,9 +45,9 @@ class ResampleKernel final : public Kernel {
     for (int64_t n = 0; n < output_.batch; ++n) {
       const auto slot = static_cast<size_t>(n);
       run_frame(workspace, n,
-                frames.empty()
-                    ? FittedFrame{}
-                    : ir::fit_frame(frames[std::min(slot, frames.size() - 1)], resample_.fit, width, height));
+                frames.empty() ? FittedFrame{}
+                               : ir::fit_frame(frames[std::min(slot, frames.size() - 1)], resample_.fit, width, height,
+                                               resample_.crop_ratio));
     }
   }
 
@@ -48,18 +57,41 @@ class ResampleKernel final : public Kernel {
     const auto fields = std::bit_cast<std::array<float, portable::kBackMapFloats>>(frame.back);
     for (size_t i = 0; i < fields.size(); ++i) back[static_cast<int64_t>(i) * back_maps_.strides[1]] = fields[i];
 
-    rows_.begin(frame, workspace.scratch);
+    const Interval columns = shown_part(frame.left, frame.fitted_width, output_.width);
+    const Interval shown_rows = shown_part(frame.top, frame.fitted_height, output_.height);
+    static thread_local Antialiaser own_antialiaser;
+    Antialiaser& antialiaser = own_antialiaser;  // the team's other threads would name their own
+    if (resample_.filter == ir::Filter::linear) {
+      rows_.begin(frame, columns, workspace.scratch);
+    } else if (frame.data != nullptr) {
+      antialiaser.begin(routines_, workspace.team, frame, columns, shown_rows,
+                        resample_.filter == ir::Filter::antialias_cubic);
+    }
+    const int64_t left = frame.left + columns.first;
     share_out(workspace.team, output_.height, 8 * output_.width, [&](Interval rows, int seat) {
+      std::byte* own = workspace.own(seat);
       for (int64_t y = rows.first; y < rows.end; ++y) {
         float* row = output_.data(workspace) + output_.at(n, y, 0);
         const int fitted_y = static_cast<int>(y) - frame.top;
-        const int fitted = fitted_y >= 0 && fitted_y < frame.fitted_height ? frame.fitted_width : 0;
-        pad(row, {0, frame.left});
-        if (fitted > 0)
-          blend(frame, fitted_y, workspace.scratch, workspace.own(seat), row + frame.left * output_.pixel_pitch);
-        pad(row, {frame.left + fitted, output_.width});
+        const int64_t shown = fitted_y >= 0 && fitted_y < frame.fitted_height ? columns.size() : 0;
+        pad(row, {0, left});
+        pad(row, {left + shown, output_.width});
+        if (shown == 0) continue;
+        store(resample_.filter == ir::Filter::linear ? rows_.gather(frame, fitted_y, workspace.scratch, own)
+                                                     : antialiased(antialiaser, frame, fitted_y, shown, own),
+              own, row + left * output_.pixel_pitch);
       }
     });
+  }
+
+  /// The finished pixels of row `y` of the fitted frame, as four neighbours that are one.
+  Blend antialiased(const Antialiaser& antialiaser, const FittedFrame& frame, int y, int64_t pixels,
+                    std::byte* own) const {
+    int32_t* words = words_.in(own);
+    antialiaser.finish_row(routines_, y, words);
+    return {.pixels = pixels,
+            .corners = {{{words, words}, {words, words}}},
+            .offsets = {frame.red, frame.green, frame.blue}};
   }
 
   void pad(float* row, Interval columns) const {
@@ -69,9 +101,7 @@ class ResampleKernel final : public Kernel {
     }
   }
 
-  /// Row `y` of the fitted frame.
-  void blend(const FittedFrame& frame, int y, std::byte* shared, std::byte* own, float* to) const {
-    Blend job = rows_.gather(frame, y, shared, own);
+  void store(Blend job, std::byte* own, float* to) const {
     job.channels = static_cast<size_t>(output_.channels);
     job.mean = resample_.mean;
     job.deviation = resample_.deviation;
@@ -89,6 +119,7 @@ class ResampleKernel final : public Kernel {
   Operand back_maps_;
   std::array<float, 3> padding_{};
   FrameRows rows_;
+  Slot<int32_t> words_;
   Slot<float> planes_;
 };
 

@@ -80,11 +80,12 @@ void Staging::upload_frames(std::span<const FrameView> frames, CUstream stream) 
   const Shape& shape = plan_.graph[resample_->output()].shape;
   if (std::cmp_greater(frames.size(), shape[0]))
     fail(ErrorKind::usage, "{} frames do not fit a batch of {}", frames.size(), shape[0]);
+  const ir::Resample& resample = *resample_->as<ir::Resample>();
   frames_.clear();
   Block needed;
   for (const FrameView& frame : frames) {
-    frames_.push_back(ir::fit_frame(frame, resample_->as<ir::Resample>()->fit, static_cast<int>(shape[3]),
-                                    static_cast<int>(shape[2])));
+    frames_.push_back(ir::fit_frame(frame, resample.fit, static_cast<int>(shape[3]), static_cast<int>(shape[2]),
+                                    resample.crop_ratio));
     if (frame.memory == Memory::device) {
       require_device_pointer(frame.data, "a frame");
     } else {

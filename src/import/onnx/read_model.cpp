@@ -148,6 +148,7 @@ Model read_model(std::span<const std::byte> bytes, const DataSource& data) {
     std::optional<Reader> graph;
     for (Reader message = reader_of(bytes); message.next();) {
       switch (message.tag_and_type()) {
+        case delimited(2): model.metadata.emplace("producer_name", message.get_string()); break;
         case delimited(7): graph = message.get_message(); break;
         case delimited(8): {
           const Reader opset = message.get_message();

@@ -5,6 +5,18 @@
 
 namespace foveal::kernels {
 
+/// An image's first pixel also stores its back map.
+template <class P, class Body, class Pointers>
+FOVEAL_DEVICE void store_pixel(Step& step, const Pointers& tensors, const portable::FittedFrame& frame, int image,
+                               int x, int y, const float* values) {
+#pragma unroll
+  for (int channel = 0; channel < P::kChannels; ++channel) {
+    const int at[] = {image, channel, y, x};
+    finish<Body>(step, tensors, at, {}, values + channel);
+  }
+  if (x == 0 && y == 0) tensors.template get<portable::BackMap>(P::kBackMapsSlot)[image] = frame.back;
+}
+
 template <class P, class Body, class Pointers>
 FOVEAL_DEVICE void resample(const Launch& launch, const Pointers& tensors, const Frames& frames) {
   constexpr int kBlocksPerImage = ceil_div(P::kHeight * P::kWidth, P::kThreads);
@@ -18,12 +30,7 @@ FOVEAL_DEVICE void resample(const Launch& launch, const Pointers& tensors, const
     const portable::Normalisation normalisation = P::normalisation();
     float values[3];
     portable::resample_pixel(frame, normalisation, pixel % P::kWidth, pixel / P::kWidth, P::kChannels, values);
-#pragma unroll
-    for (int channel = 0; channel < P::kChannels; ++channel) {
-      const int at[] = {image, channel, pixel / P::kWidth, pixel % P::kWidth};
-      finish<Body>(step, tensors, at, {}, values + channel);
-    }
-    if (pixel == 0) tensors.template get<portable::BackMap>(P::kBackMapsSlot)[image] = frame.back;
+    store_pixel<P, Body>(step, tensors, frame, image, pixel % P::kWidth, pixel / P::kWidth, values);
   }
   step.end();
 }

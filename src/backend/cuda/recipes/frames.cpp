@@ -8,7 +8,8 @@ namespace {
 using namespace ir;
 
 Kernel build_resample(const Plan& plan, const Op& op) {
-  constexpr int kThreads = 256;
+  constexpr int kTile = 16;
+  constexpr int kThreads = kTile * kTile;
   const Resample& resample = *op.as<Resample>();
   const Shape& shape = plan.graph[op.output()].shape;
   const auto triple = [](const std::array<float, 3>& values) {
@@ -24,9 +25,19 @@ Kernel build_resample(const Plan& plan, const Op& op) {
                   triple(resample.mean), triple(resample.deviation), resample.padding, resample.bgr ? 1 : 0));
   source.add_body("Body", {op.output(), indices(shape), accumulator()});
   source.set_slot("kBackMapsSlot", op.outputs[1]);
-  Kernel kernel = source.finish({"resample.cuh", "resample<P, Body>", kThreads, "Frames"});
-  kernel.name = "resample";
-  kernel.blocks = std::min<int64_t>(shape[0], kernels::kFramesPerLaunch) * ceil_div(shape[2] * shape[3], kThreads);
+  Kernel kernel;
+  if (resample.filter == Filter::linear) {
+    kernel = source.finish({"resample.cuh", "resample<P, Body>", kThreads, "Frames"});
+    kernel.name = "resample";
+    kernel.blocks = ceil_div(shape[2] * shape[3], kThreads);
+  } else {
+    source.set("kTile", kTile);
+    source.set_flag("kCubic", resample.filter == Filter::antialias_cubic);
+    kernel = source.finish({"antialias.cuh", "resample_antialiased<P, Body>", kThreads, "Frames"});
+    kernel.name = "antialiased resample";
+    kernel.blocks = ceil_div(shape[2], kTile) * ceil_div(shape[3], kTile);
+  }
+  kernel.blocks *= std::min<int64_t>(shape[0], kernels::kFramesPerLaunch);
   kernel.launches = static_cast<int>(ceil_div(shape[0], kernels::kFramesPerLaunch));
   return kernel;
 }
