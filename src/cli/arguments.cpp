@@ -1,70 +1,9 @@
 #include "cli/arguments.h"
 
-#include <CLI/CLI.hpp>
-#include <charconv>
+#include "cli/flag_types.h"
 
 namespace foveal::cli {
 namespace {
-
-/// Stricter than CLI11, which reads 010 as 8 and lets NaN through a range.
-template <class Number>
-std::optional<Number> number_in(std::string_view text, Number least, Number most) {
-  Number value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error == std::errc() && end == text.data() + text.size() && value >= least && value <= most) return value;
-  return std::nullopt;
-}
-
-template <class Number, class Target>
-CLI::Option* add_number(CLI::App& app, const std::string& flag, Target& target, Number least, Number most,
-                        const char* help) {
-  constexpr bool kWhole = std::is_integral_v<Number>;
-  const auto take = [=, &target](const std::string& text) {
-    const auto value = number_in(text, least, most);
-    if (!value) {
-      fail(ErrorKind::usage, "{} takes a {}number from {} to {}, not '{}'", flag, kWhole ? "whole " : "", least, most,
-           text);
-    }
-    target = *value;
-  };
-  return app.add_option_function<std::string>(flag, take, help)->type_name(kWhole ? "N" : "X");
-}
-
-template <class Value, class Target>
-CLI::Option* add_choice(CLI::App& app, const std::string& flag, Target& target,
-                        const std::vector<std::pair<std::string, Value>>& choices, const char* help) {
-  std::string names;
-  for (const auto& choice : choices) names += (names.empty() ? "" : "|") + choice.first;
-  const auto take = [=, &target](const std::string& text) {
-    const auto choice = std::ranges::find(choices, text, &std::pair<std::string, Value>::first);
-    if (choice == choices.end()) fail(ErrorKind::usage, "{} takes {}, not '{}'", flag, names, text);
-    target = choice->second;
-  };
-  return app.add_option_function<std::string>(flag, take, help)->type_name(names);
-}
-
-void take_shape(const std::string& text, importer::Shapes& shapes) {
-  const auto refuse = [&] { fail(ErrorKind::usage, "--shape takes NAME=1x3x640x640, not '{}'", text); };
-  const size_t equals = text.rfind('=');
-  if (equals == std::string::npos || equals == 0) refuse();
-  Shape shape;
-  for (size_t at = equals + 1; at <= text.size();) {
-    const size_t end = std::min(text.find('x', at), text.size());
-    const auto extent = number_in(text.substr(at, end - at), 1, INT32_MAX);
-    if (!extent) refuse();
-    shape.push_back(*extent);
-    at = end + 1;
-  }
-  const std::string name = text.substr(0, equals);
-  if (!shapes.emplace(name, shape).second) fail(ErrorKind::usage, "--shape gives '{}' twice", name);
-}
-
-std::string not_empty(const std::string& text) { return text.empty() ? "the path is empty" : ""; }
-
-std::string trimmed(const std::string& text) {
-  const size_t first = text.find_first_not_of(' ');
-  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(' ') + 1 - first);
-}
 
 void add_shared_flags(CLI::App& app, Arguments& arguments) {
   const auto take = [&](const std::string& folder) {
@@ -104,34 +43,66 @@ CLI::App& add_model_command(CLI::App& parent, const char* name, const char* help
   return app;
 }
 
-std::vector<CLI::Option*> add_detector_flags(CLI::App& app, Arguments& arguments) {
+using Flags = std::vector<CLI::Option*>;
+
+Flags grouped(const char* title, Flags flags) {
+  for (CLI::Option* flag : flags) flag->group(title);
+  return flags;
+}
+
+Flags add_family_flags(CLI::App& app, Arguments& arguments, const std::string& families) {
+  using ir::Filter;
+  using ir::Fit;
   using vision::ColourOrder;
-  vision::DetectorOptions& detector = arguments.detector;
-  const auto take_family = [&](const std::string& name) { detector.family = vision::family_named(name); };
-  std::vector options = {
-      add_number(app, "--conf", arguments.pipeline.settings.confidence, 0.0F, 1.0F,
-                 "Keep scores above this (default: 0.25)"),
-      add_number(app, "--iou", arguments.pipeline.settings.iou, 0.0F, 1.0F,
+  vision::InputOptions& input = arguments.detector.input;
+  return grouped(
+      "The model's conventions (default: its family's)",
+      {app.add_option("--family", arguments.family, "Default: recognised from the file")->type_name(families),
+       app.add_option("--labels", arguments.labels_file, "Class names, one per line")
+           ->type_name("FILE")
+           ->check(not_empty),
+       add_choice<Fit>(
+           app, "--fit", input.fit,
+           {{"letterbox", Fit::letterbox}, {"top-left", Fit::top_left}, {"stretch", Fit::stretch}, {"crop", Fit::crop}},
+           "How a picture gets the shape of the input"),
+       add_number(app, "--crop-ratio", input.crop_ratio, 0.1, 1.0, "The part of the short side that a crop keeps"),
+       add_choice<Filter>(app, "--filter", input.filter,
+                          {{"linear", Filter::linear},
+                           {"antialias-linear", Filter::antialias_linear},
+                           {"antialias-cubic", Filter::antialias_cubic}},
+                          "OpenCV's resizing, or one of Pillow's and torchvision's"),
+       add_choice<ColourOrder>(app, "--channel-order", input.colour_order,
+                               {{"rgb", ColourOrder::rgb}, {"bgr", ColourOrder::bgr}},
+                               "The colours that the network expects"),
+       add_triple(app, "--mean", input.mean, "Taken from each channel's level of 0 to 255"),
+       add_triple(app, "--std", input.deviation, "What the level is then divided by")});
+}
+
+Flags add_detection_flags(CLI::App& app, Arguments& arguments,
+                          const char* confidence_help = "Keep scores above this (default: 0.25)") {
+  vision::DetectSettings& settings = arguments.pipeline.settings;
+  const auto trimmed = [](const std::string& text) { return std::string(vision::without_blanks(text)); };
+  const Flags flags = {
+      add_number(app, "--conf", settings.confidence, 0.0F, 1.0F, confidence_help),
+      add_number(app, "--iou", settings.iou, 0.0F, 1.0F,
                  "Drop a box that overlaps a better one by more (default: the family's)"),
-      add_number(app, "--max-det", detector.max_detections, 1, 30000, "Detections per image (default: 300)"),
+      add_number(app, "--max-det", arguments.detector.max_detections, 1, 30000, "Detections per image (default: 300)"),
       app.add_option("--classes", arguments.classes, "Keep only these classes, by number or label")
           ->type_name("A,B")
           ->delimiter(',')
           ->transform(trimmed)
-          ->allow_extra_args(false),
-      app.add_option("--labels", arguments.labels_file, "Class names, one per line")
-          ->type_name("FILE")
-          ->check(not_empty),
-      app.add_option_function<std::string>("--family", take_family, "The model's conventions (default: recognised)")
-          ->type_name("yolov5|yolov8|yolox"),
-      add_choice<ColourOrder>(app, "--channel-order", detector.input.colour_order,
-                              {{"rgb", ColourOrder::rgb}, {"bgr", ColourOrder::bgr}},
-                              "The colours that the network expects (default: the family's)")};
-  for (CLI::Option* option : options) option->group("Detection");
-  return options;
+          ->allow_extra_args(false)};
+  for (CLI::Option* flag : flags) {
+    flag->each([&arguments, flag](const std::string& /*value*/) { arguments.detection_flag = flag->get_name(); });
+  }
+  return grouped("Detection", flags);
 }
 
-std::vector<CLI::Option*> add_source_flags(CLI::App& app, vision::PipelineOptions& pipeline) {
+CLI::Option* add_top(CLI::App& app, Arguments& arguments) {
+  return add_number(app, "--top", arguments.top, 1, 1 << 24, "Classes per image (default: 5)")->group("Classification");
+}
+
+Flags add_source_flags(CLI::App& app, vision::PipelineOptions& pipeline) {
   using vision::Decode;
   video::ReaderOptions& video = pipeline.video;
   const auto take_timeout = [&video](const std::string& text) {
@@ -139,7 +110,7 @@ std::vector<CLI::Option*> add_source_flags(CLI::App& app, vision::PipelineOption
     if (!seconds) fail(ErrorKind::usage, "--timeout takes seconds from 0.1 to 3600, not '{}'", text);
     video.open_timeout = video.read_timeout = std::chrono::milliseconds(static_cast<int>(*seconds * 1000));
   };
-  std::vector options = {
+  const Flags options = {
       add_choice<Decode>(app, "--decode", pipeline.decode,
                          {{"auto", Decode::automatic}, {"gpu", Decode::gpu}, {"cpu", Decode::cpu}},
                          "auto takes the GPU's decoders where it can, and says where it cannot"),
@@ -158,8 +129,7 @@ std::vector<CLI::Option*> add_source_flags(CLI::App& app, vision::PipelineOption
       app.add_option_function<std::string>("--timeout", take_timeout,
                                            "For a silent stream (default: 10 to open, 5 between packets)")
           ->type_name("SECONDS")};
-  for (CLI::Option* option : options) option->group("Sources");
-  return options;
+  return grouped("Sources", options);
 }
 
 /// Takes any number of words as they are. As an open list, CLI11 would split one like [a,b], and would leave the
@@ -172,12 +142,12 @@ CLI::Option* add_sources(CLI::App& app, Arguments& arguments, const char* help) 
       ->option_text("...");
 }
 
-CLI::App& add_detect(CLI::App& parent, Arguments& arguments) {
-  CLI::App& app = add_model_command(parent, "detect", "Find objects in images, videos and live streams", arguments);
+/// What `detect` and `classify` share.
+CLI::App& add_prediction(CLI::App& app, Arguments& arguments, const std::string& families) {
   add_sources(app, arguments, "Images, folders of them, videos, rtsp:// and http:// URLs, cameras")->required();
-  add_detector_flags(app, arguments);
+  add_family_flags(app, arguments, families);
   add_source_flags(app, arguments.pipeline);
-  app.add_option("--save", arguments.save, "Draw the boxes: into a file for one image or video, or into a folder")
+  app.add_option("--save", arguments.save, "Draw the results: into a file for one image or video, or into a folder")
       ->type_name("PATH")
       ->group("Looking")
       ->check(not_empty);
@@ -188,16 +158,31 @@ CLI::App& add_detect(CLI::App& parent, Arguments& arguments) {
   return app;
 }
 
+CLI::App& add_detect(CLI::App& parent, Arguments& arguments) {
+  CLI::App& app = add_model_command(parent, "detect", "Find objects in images, videos and live streams", arguments);
+  add_detection_flags(app, arguments);
+  return add_prediction(app, arguments, "yolov5|yolov8|yolox");
+}
+
+CLI::App& add_classify(CLI::App& parent, Arguments& arguments) {
+  CLI::App& app =
+      add_model_command(parent, "classify", "Give the best classes of images, videos and live streams", arguments);
+  add_top(app, arguments);
+  return add_prediction(app, arguments, vision::classifier_family_names());
+}
+
 CLI::App& add_bench(CLI::App& parent, Arguments& arguments) {
-  CLI::App& app = add_model_command(parent, "bench", "Time the network alone, or sources to detections", arguments);
+  CLI::App& app = add_model_command(parent, "bench", "Time the network alone, or sources to results", arguments);
   CLI::Option* source = add_sources(app, arguments, "Videos and streams, or images to fill the batch from");
   add_number(app, "--seconds", arguments.bench.seconds, 0.001, 86400.0, "How long to time (default: 2)")
       ->excludes(add_number(app, "--iterations", arguments.bench.iterations, 1, 100'000'000,
                             "How many calls, or frames of video, to time"));
   app.add_flag("--steps", arguments.bench.steps, "Time each kernel too");
   app.add_flag("--pixels", arguments.bench.pixels, "Take the pixels of each frame of video too")->needs(source);
-  for (CLI::Option* option : add_detector_flags(app, arguments)) option->needs(source);
-  for (CLI::Option* option : add_source_flags(app, arguments.pipeline)) option->needs(source);
+  for (const Flags& flags : {add_detection_flags(app, arguments), Flags{add_top(app, arguments)},
+                             add_family_flags(app, arguments, "NAME"), add_source_flags(app, arguments.pipeline)}) {
+    for (CLI::Option* flag : flags) flag->needs(source);
+  }
   return app;
 }
 
@@ -229,6 +214,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(36);
   add_detect(app, arguments).callback([&] { arguments.command = Command::detect; });
+  add_classify(app, arguments).callback([&] { arguments.command = Command::classify; });
   add_bench(app, arguments).callback([&] { arguments.command = Command::bench; });
   add_run(app, arguments).callback([&] { arguments.command = Command::run; });
   add_cache(app, arguments);

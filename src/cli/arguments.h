@@ -9,7 +9,7 @@
 
 namespace foveal::cli {
 
-enum class Command : uint8_t { detect, bench, run, cache_list, cache_clear };
+enum class Command : uint8_t { detect, classify, bench, run, cache_list, cache_clear };
 
 /// The command line, checked as far as it can be without opening a file. Paths are UTF-8.
 struct Arguments {
@@ -18,9 +18,12 @@ struct Arguments {
   std::string model;
   std::vector<std::string> sources;
 
-  vision::DetectorOptions detector;  ///< its `load` serves every command; its labels are not read yet
+  vision::DetectorOptions detector;  ///< its `load` and `input` serve every task; it has no labels or family yet
   vision::PipelineOptions pipeline;  ///< without its classes, and what it shares with `detector`
+  std::string family;
   std::string labels_file;
+  std::optional<int> top;
+  std::string detection_flag;        ///< one that was given and that only a detector takes
   std::vector<std::string> classes;  ///< numbers or labels
   std::string save;
   std::optional<std::string> preview;

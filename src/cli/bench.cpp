@@ -7,8 +7,8 @@ namespace {
 
 tools::BenchReport bench_video(const Arguments& arguments, const Sources& sources) {
   if (arguments.bench.steps) fail(ErrorKind::usage, "--steps takes an image or no SOURCE, not a video");
-  const auto options_for = [&](const vision::Detector& detector) { return pipeline_options(arguments, detector); };
-  return tools::bench_pipeline(path_from_utf8(arguments.model), detector_options(arguments), sources.for_pipeline(),
+  const auto options_for = [&](const vision::Predictor& predictor) { return pipeline_options(arguments, predictor); };
+  return tools::bench_pipeline(path_from_utf8(arguments.model), predictor_options(arguments), sources.for_pipeline(),
                                options_for, arguments.bench);
 }
 
@@ -24,14 +24,17 @@ tools::BenchReport bench_source(const Arguments& arguments, Console& console) {
   for (const Source& source : sources.all()) {
     if (frames.size() < wanted) frames.push_back(images.emplace_back(source.load()).view());
   }
-  const auto settings_for = [&](const vision::Detector& detector) { return detect_settings(arguments, detector); };
-  return tools::bench_detector(path_from_utf8(arguments.model), detector_options(arguments), frames, settings_for,
-                               arguments.bench);
+  const auto settings_for = [&](const vision::Predictor& predictor) { return detect_settings(arguments, predictor); };
+  return tools::bench_frames(path_from_utf8(arguments.model), predictor_options(arguments), frames, settings_for,
+                             arguments.bench);
 }
 
+std::string results_of(const tools::BenchReport& report) { return report.classifies ? "classes" : "detections"; }
+
 std::string for_people(const tools::BenchReport& report, const tools::VideoFigures& video) {
-  std::string text = fmt::format("{} on {} ({}), {}, batch {}: packets to detections", report.model, report.device,
-                                 report.description, tools::name_of(report.precision), report.batch);
+  std::string text =
+      fmt::format("{} on {} ({}), {}, batch {}: packets to {}", report.model, report.device, report.description,
+                  tools::name_of(report.precision), report.batch, results_of(report));
   const auto row = [&](std::string_view name, double value, const std::string& rest) {
     text += fmt::format("\n  {:<14}{:>10.3f} {}", name, value, rest);
   };
@@ -50,7 +53,7 @@ std::string for_people(const tools::BenchReport& report, const tools::VideoFigur
 std::string for_people(const tools::BenchReport& report, bool with_source) {
   std::string text = fmt::format("{} on {} ({}), {}, batch {}, {} steps: {}", report.model, report.device,
                                  report.description, tools::name_of(report.precision), report.batch, report.step_count,
-                                 with_source ? "pixels to detections" : "the network alone");
+                                 with_source ? "pixels to " + results_of(report) : "the network alone");
   const auto row = [&](std::string_view name, double value, const std::string& rest) {
     text += fmt::format("\n  {:<14}{:>10.3f} {}", name, value, rest);
   };

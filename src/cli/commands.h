@@ -8,17 +8,17 @@ namespace foveal::cli {
 
 enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongCall = 2, kNoDevice = 3 };
 
-/// Returns the exit status.
-int detect(const Arguments& arguments, Console& console);
+/// `detect` and `classify`. Returns the exit status.
+int predict(const Arguments& arguments, Console& console);
 void bench(const Arguments& arguments, Console& console);
 void run(const Arguments& arguments, Console& console);
 void list_cache(const Arguments& arguments, Console& console);
 void clear_cache(const Arguments& arguments, Console& console);
 
-/// With the labels that --labels names.
-vision::DetectorOptions detector_options(const Arguments& arguments);
+/// For the command's task, or else the model's, with the labels that --labels names.
+vision::PredictorOptions predictor_options(const Arguments& arguments);
 /// With the classes that --classes names.
-vision::DetectSettings detect_settings(const Arguments& arguments, const vision::Detector& detector);
-vision::PipelineOptions pipeline_options(const Arguments& arguments, const vision::Detector& detector);
+vision::DetectSettings detect_settings(const Arguments& arguments, const vision::Predictor& predictor);
+vision::PipelineOptions pipeline_options(const Arguments& arguments, const vision::Predictor& predictor);
 
 }  // namespace foveal::cli

@@ -9,7 +9,8 @@ namespace {
 int dispatch(Arguments arguments, Console& console) {
   arguments.detector.load.settings.progress = [&](const backend::Progress& progress) { console.progress(progress); };
   switch (arguments.command) {
-    case Command::detect: return detect(arguments, console);
+    case Command::detect:
+    case Command::classify: return predict(arguments, console);
     case Command::bench: bench(arguments, console); break;
     case Command::run: run(arguments, console); break;
     case Command::cache_list: list_cache(arguments, console); break;

@@ -34,7 +34,7 @@ std::string summary_of(const vision::SourceStatus& source, bool images) {
 Printer::Printer(const Sources& sources, const vision::Pipeline& pipeline, bool json, Console& console)
     : sources_(sources),
       pipeline_(pipeline),
-      device_(pipeline.detector().model().backend().device()),
+      device_(pipeline.predictor().model().backend().device()),
       json_(json),
       console_(console),
       next_progress_(std::chrono::steady_clock::now() + kProgressPeriod) {}
@@ -57,9 +57,13 @@ void Printer::add_for_people(const std::string& source, const vision::Result& re
   const auto& detections = result.found.detections;
   std::string text = source;
   if (result.moment) text += fmt::format(", frame {} at {:.2f} s", result.moment->frame, result.moment->time);
-  text += fmt::format(" ({}x{}, on {}): {}{}", result.picture->width(), result.picture->height(), device_,
-                      counted(std::ssize(detections), "object"),
-                      result.found.truncated ? ", and more beyond the limit" : "");
+  text += fmt::format(" ({}x{}, on {}):", result.picture->width(), result.picture->height(), device_);
+  for (const vision::RankedClass& ranked : result.classes) {
+    text += fmt::format("\n  {:.3f}  {}", ranked.score, ranked.label);
+  }
+  if (result.classes.empty())
+    text += fmt::format(" {}{}", counted(std::ssize(detections), "object"),
+                        result.found.truncated ? ", and more beyond the limit" : "");
   size_t width = 0;
   for (const vision::Detection& found : detections) width = std::max(width, found.label.size());
   for (const vision::Detection& found : detections) {

@@ -15,6 +15,9 @@ image::Image annotated(const vision::Result& result) {
     boxes.push_back({found.box, found.class_id, found.label, found.score});
   }
   image::draw_boxes(image, boxes);
+  boxes.clear();
+  for (const auto& [class_id, label, score] : result.classes) boxes.push_back({{}, class_id, label, score});
+  image::draw_labels(image, boxes);
   return image;
 }
 

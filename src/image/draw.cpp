@@ -113,23 +113,43 @@ void draw_caption(Image& image, const Caption& caption) {
   }
 }
 
+int text_height_for(const Image& image) {
+  return std::max(14, static_cast<int>(std::sqrt(static_cast<double>(area(bounds(image)))) / 40));
+}
+
+/// Its place has the right size, and lies in the top left corner.
+Caption caption_of(const LabelledBox& found, const Image& image) {
+  const int margin = text_height_for(image) / 4;
+  const bool legible = !found.label.empty() && can_draw(found.label);
+  const std::string words = legible ? fmt::format("{} {:.2f}", found.label, found.score)
+                                    : fmt::format("#{} {:.2f}", found.class_id, found.score);
+  TextMask text = render_text(words, text_height_for(image), image.width() - 2 * margin);
+  const Rect place = {0, 0, text.width + 2 * margin, text.height + margin};
+  return {std::move(text), place, colour_of(found.class_id)};
+}
+
 }  // namespace
+
+void draw_labels(Image& image, std::span<const LabelledBox> labels) {
+  int top = 0;
+  for (const LabelledBox& label : labels) {
+    if (top >= image.height()) break;
+    Caption caption = caption_of(label, image);
+    caption.place.top += top;
+    top = caption.place.bottom += top;
+    draw_caption(image, caption);
+  }
+}
 
 void draw_boxes(Image& image, std::span<const LabelledBox> boxes) {
   const double size = std::sqrt(static_cast<double>(area(bounds(image))));
-  const int text_height = std::max(14, static_cast<int>(size / 40));
   const int thickness = std::max(2, static_cast<int>(size / 280));
-  const int margin = text_height / 4;
 
   std::vector<Caption> captions;
   for (const LabelledBox& found : boxes) {
-    const bool legible = !found.label.empty() && can_draw(found.label);
-    const std::string words = legible ? fmt::format("{} {:.2f}", found.label, found.score)
-                                      : fmt::format("#{} {:.2f}", found.class_id, found.score);
-    TextMask text = render_text(words, text_height, image.width() - 2 * margin);
-    const Rect place =
-        find_place(text.width + 2 * margin, text.height + margin, to_pixels(found.box, image), image, captions);
-    captions.push_back({std::move(text), place, colour_of(found.class_id)});
+    Caption caption = caption_of(found, image);
+    caption.place = find_place(caption.place.right, caption.place.bottom, to_pixels(found.box, image), image, captions);
+    captions.push_back(std::move(caption));
   }
   // All outlines come first, so that none crosses a caption.
   for (size_t i = boxes.size(); i-- > 0;) outline(image, to_pixels(boxes[i].box, image), thickness, captions[i].paper);

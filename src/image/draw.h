@@ -18,4 +18,7 @@ struct LabelledBox {
 /// Draws outlines and captions in proportion to the picture. Earlier boxes get the better places and lie on top.
 void draw_boxes(Image& image, std::span<const LabelledBox> boxes);
 
+/// Lists the captions alone in the top left corner, as many as fit.
+void draw_labels(Image& image, std::span<const LabelledBox> labels);
+
 }  // namespace foveal::image

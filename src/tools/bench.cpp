@@ -147,29 +147,25 @@ BenchReport bench_network(const std::filesystem::path& path, const runtime::Load
   return report;
 }
 
-BenchReport bench_detector(const std::filesystem::path& path, const vision::DetectorOptions& load,
-                           std::span<const FrameView> frames,
-                           const std::function<vision::DetectSettings(const vision::Detector&)>& settings_for,
-                           const BenchOptions& options) {
+BenchReport bench_frames(const std::filesystem::path& path, vision::PredictorOptions task,
+                         std::span<const FrameView> frames,
+                         const std::function<vision::DetectSettings(const vision::Predictor&)>& settings_for,
+                         const BenchOptions& options) {
   ensure(!frames.empty(), "a benchmark has a frame");
   BenchReport report;
   const Stopwatch loading;
-  report.device_open_ms = time_ms([&] { runtime::start_device(load.load.device); });
-  const vision::Detector detector(path, load);
-  DeviceMemory memory(detector.model().backend());
-  vision::DetectorContext context(detector);
+  report.device_open_ms = time_ms([&] { runtime::start_device(vision::load_options_of(task).device); });
+  const auto predictor = vision::Predictor::load(path, task);
+  DeviceMemory memory(predictor.model().backend());
+  vision::PredictorContext context(predictor, settings_for(predictor));
   report.load_ms = loading.wall_ms();
-  describe(detector.model(), report);
-  report.batch = detector.batch();
+  describe(predictor.model(), report);
+  report.batch = predictor.batch();
+  report.classifies = predictor.classifier() != nullptr;
 
-  const vision::DetectSettings settings = settings_for(detector);
   std::vector<FrameView> on_host;
   for (size_t slot = 0; std::ssize(on_host) < report.batch; ++slot) on_host.push_back(frames[slot % frames.size()]);
-  const auto detect = [&](std::span<const FrameView> batch) {
-    context.enqueue(batch, settings);
-    context.wait();
-  };
-  const auto call = [&] { detect(on_host); };
+  const auto call = [&] { context.run(on_host); };
   time_calls(context.context(), call, options, report);
 
   std::vector<FrameView> on_device = on_host;
@@ -178,7 +174,7 @@ BenchReport bench_detector(const std::filesystem::path& path, const vision::Dete
     frame.data = static_cast<const uint8_t*>(memory.copy_of(frame.data, static_cast<size_t>(bytes)));
     frame.memory = memory.kind();
   }
-  detect(on_device);
+  context.run(on_device);
   time_on_device(context.context(), options, report);
   time_pause(call, report);
   return report;

@@ -36,6 +36,7 @@ struct BenchReport {
   std::string description;
   backend::Precision precision = backend::Precision::fp32;
   int64_t batch = 1;
+  bool classifies = false;
   double load_ms = 0;
   double device_open_ms = 0;
   double first_ms = 0;
@@ -57,16 +58,16 @@ struct BenchReport {
 BenchReport bench_network(const std::filesystem::path& path, const runtime::LoadOptions& load,
                           const BenchOptions& options);
 
-/// Loads a detector and times it from pixels on the host to detections. `frames` repeat to fill a batch.
-BenchReport bench_detector(const std::filesystem::path& path, const vision::DetectorOptions& load,
-                           std::span<const FrameView> frames,
-                           const std::function<vision::DetectSettings(const vision::Detector&)>& settings_for,
-                           const BenchOptions& options);
+/// Loads a model and times it from pixels on the host to results. `frames` repeat to fill a batch.
+BenchReport bench_frames(const std::filesystem::path& path, vision::PredictorOptions task,
+                         std::span<const FrameView> frames,
+                         const std::function<vision::DetectSettings(const vision::Predictor&)>& settings_for,
+                         const BenchOptions& options);
 
-/// Loads a detector and times sources on their way through a pipeline, with a frame in place of a call.
-BenchReport bench_pipeline(const std::filesystem::path& path, const vision::DetectorOptions& load,
+/// Loads a model and times sources on their way through a pipeline, with a frame in place of a call.
+BenchReport bench_pipeline(const std::filesystem::path& path, vision::PredictorOptions task,
                            std::span<const vision::Source> sources,
-                           const std::function<vision::PipelineOptions(const vision::Detector&)>& options_for,
+                           const std::function<vision::PipelineOptions(const vision::Predictor&)>& options_for,
                            const BenchOptions& options);
 
 std::string_view name_of(backend::Precision precision);

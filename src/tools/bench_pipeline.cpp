@@ -81,23 +81,25 @@ int64_t dropped_by(const vision::Pipeline& pipeline) {
 
 }  // namespace
 
-BenchReport bench_pipeline(const std::filesystem::path& path, const vision::DetectorOptions& load,
+BenchReport bench_pipeline(const std::filesystem::path& path, vision::PredictorOptions task,
                            std::span<const vision::Source> sources,
-                           const std::function<vision::PipelineOptions(const vision::Detector&)>& options_for,
+                           const std::function<vision::PipelineOptions(const vision::Predictor&)>& options_for,
                            const BenchOptions& options) {
+  const runtime::LoadOptions& load = vision::load_options_of(task);
   BenchReport report;
   const Stopwatch loading;
-  runtime::start_device(load.load.device);
+  runtime::start_device(load.device);
   report.device_open_ms = loading.wall_ms();
-  const vision::Detector detector = vision::load_detector_for(sources, path, load);
-  vision::Pipeline pipeline(detector, options_for(detector));
+  const vision::Predictor predictor = vision::load_predictor_for(sources, path, task);
+  vision::Pipeline pipeline(predictor, options_for(predictor));
   report.load_ms = loading.wall_ms();
-  describe(detector.model(), report);
-  report.batch = detector.batch();
+  describe(predictor.model(), report);
+  report.batch = predictor.batch();
+  report.classifies = predictor.classifier() != nullptr;
 
   const Stopwatch since_start;
   for (const vision::Source& source : sources) pipeline.add(source);
-  Consumer consumer(pipeline, options.pixels, load.load.settings.progress);
+  Consumer consumer(pipeline, options.pixels, load.settings.progress);
   report.first_ms = warm_up(pipeline, consumer, since_start);
 
   const int64_t dropped_before = dropped_by(pipeline);

@@ -66,7 +66,7 @@ struct Preview::State {
 
   preview::Snapshot snapshot() const {
     using Seconds = std::chrono::duration<double>;
-    const backend::Backend& backend = pipeline.detector().model().backend();
+    const backend::Backend& backend = pipeline.predictor().model().backend();
     return {.device = backend.device(),
             .description = backend.description(),
             .precision = std::string(name_of(backend.precision())),

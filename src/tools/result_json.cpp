@@ -36,11 +36,27 @@ void add_number(std::string& json, std::string_view before, Number value) {
   if (std::is_floating_point_v<Number> && digits.find_first_of(".e") == std::string_view::npos) json += ".0";
 }
 
-void add_detection(std::string& json, const vision::Detection& found) {
+/// Leaves the object open.
+template <class Found>
+void add_class(std::string& json, const Found& found) {
   add_number(json, R"({"class_id":)", found.class_id);
   json += R"(,"label":)";
   add_string(json, found.label);
   add_number(json, R"(,"score":)", found.score);
+}
+
+void add_classes(std::string& json, const vision::Ranking& classes) {
+  json += R"(,"classes":[)";
+  for (const vision::RankedClass& ranked : classes) {
+    if (json.back() != '[') json += ',';
+    add_class(json, ranked);
+    json += '}';
+  }
+  json += "]}";
+}
+
+void add_detection(std::string& json, const vision::Detection& found) {
+  add_class(json, found);
   add_number(json, R"(,"box":[)", found.box[0]);
   for (size_t i = 1; i < found.box.size(); ++i) add_number(json, ",", found.box[i]);
   json += "]}";
@@ -62,6 +78,7 @@ void add_result_json(std::string& json, std::string_view source, std::string_vie
   add_number(json, R"(,"height":)", result.picture->height());
   json += R"(,"device":)";
   add_string(json, device);
+  if (!result.classes.empty()) return add_classes(json, result.classes);
   json += R"(,"detections":[)";
   for (const vision::Detection& found : result.found.detections) {
     if (json.back() != '[') json += ',';

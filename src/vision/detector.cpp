@@ -5,30 +5,12 @@
 #include "ir/portable/boxes.h"
 #include "vision/detection_graph.h"
 #include "vision/detector_state.h"
-#include "vision/python_literal.h"
+#include "vision/labels.h"
 
 namespace foveal::vision {
 namespace {
 
 using importer::ModelFile;
-
-std::vector<std::string> labels_for(const Head& head, const importer::Metadata& metadata,
-                                    std::vector<std::string> labels) {
-  const bool given = !labels.empty();
-  if (!given && metadata.contains("names")) {
-    auto names = python_strings(entry_of(metadata, "names"));
-    if (!names) fail(ErrorKind::model, "the class names in its metadata cannot be read; give them with --labels");
-    labels = *std::move(names);
-  }
-  if (labels.empty()) {
-    for (int64_t id = 0; id < head.classes; ++id) labels.push_back(std::to_string(id));
-  }
-  if (std::ssize(labels) != head.classes) {
-    fail(ErrorKind::model, "as {} it has {} classes, but {} {} labels; give one for each class with --labels",
-         name_of(head.family), head.classes, given ? "it was given" : "its metadata has", labels.size());
-  }
-  return labels;
-}
 
 }  // namespace
 
@@ -48,7 +30,7 @@ Detector::Detector(ModelFile file, const DetectorOptions& options) {
     if (!network->input.empty()) fail(ErrorKind::usage, "a detector keeps the shape that it was loaded with");
     network->input = image_extents(graph);
     network->head = recognise_head(graph, metadata, options.family);
-    network->labels = labels_for(network->head, metadata, options.labels);
+    network->labels = choose_labels(network->head.classes, name_of(network->head.family), metadata, options.labels);
     add_detection(graph, network->head, options.input, options.max_detections);
   };
   state_.reset(new State{network, options.max_detections, runtime::Model(std::move(file), load, edit)});

@@ -86,4 +86,12 @@ ir::ValueId feed_frames(ir::Builder& builder, ir::Resample conventions, const In
   return builder.feed_from_frames(image, conventions);
 }
 
+std::string describe_input(const ir::Graph& graph) {
+  const ir::Resample& resample = std::get<ir::Resample>(graph.ops.front().primitive);
+  std::string fit = resample.fit == ir::Fit::stretch ? "stretched" : "letterboxed";
+  if (resample.fit == ir::Fit::crop) fit = fmt::format("the central {:g} of the short side", resample.crop_ratio);
+  return fmt::format("{}, {}, mean {:g}, deviation {:g}", fit, resample.bgr ? "BGR" : "RGB",
+                     fmt::join(resample.mean, ","), fmt::join(resample.deviation, ","));
+}
+
 }  // namespace foveal::vision

@@ -35,4 +35,7 @@ Shape image_extents(const ir::Graph& graph);
 /// Returns the back maps.
 ir::ValueId feed_frames(ir::Builder& builder, ir::Resample conventions, const InputOptions& options);
 
+/// For people: what a graph that is fed so does to a frame.
+std::string describe_input(const ir::Graph& graph);
+
 }  // namespace foveal::vision

@@ -1,38 +1,48 @@
 #include "vision/labels.h"
 
-#include <algorithm>
-
-#include "base/files.h"
+#include "vision/python_literal.h"
+#include "vision/text_file.h"
 
 namespace foveal::vision {
 namespace {
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r";
-  const size_t first = text.find_first_not_of(kBlanks);
-  return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(kBlanks) + 1 - first);
+/// Where every line begins with its class number and a comma, colon or tab, as in "0,tench", that is no part of it.
+std::vector<std::string> without_numbering(const std::vector<std::string>& lines) {
+  std::vector<std::string> labels;
+  for (const std::string_view line : lines) {
+    const std::string number = std::to_string(labels.size());
+    const size_t end = line.find_first_of(",:\t");
+    if (end == std::string_view::npos || line.substr(0, end) != number || end + 1 == line.size()) return lines;
+    labels.emplace_back(without_blanks(line.substr(end + 1)));
+  }
+  return labels;
 }
 
 }  // namespace
 
 std::vector<std::string> read_labels(const std::filesystem::path& path) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  const SharedBytes file = map_file(path, ErrorKind::source);
-  std::string_view text(reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size());
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || text.find('\0') != std::string_view::npos) {
-    fail(ErrorKind::source, "{}: the labels are not UTF-8 text; save the file as UTF-8", to_utf8(path));
-  }
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  std::vector<std::string> lines = read_lines(path);
+  while (!lines.empty() && lines.back().empty()) lines.pop_back();
+  if (lines.empty()) fail(ErrorKind::source, "{}: the file has no labels; write one on each line", to_utf8(path));
+  return without_numbering(lines);
+}
 
-  const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
-  std::vector<std::string> labels;
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find(line_end));
-    labels.emplace_back(trimmed(line));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
+std::vector<std::string> choose_labels(int64_t classes, std::string_view read_as, const importer::Metadata& metadata,
+                                       std::vector<std::string> given) {
+  const bool is_given = !given.empty();
+  std::vector<std::string> labels = std::move(given);
+  if (const auto entry = metadata.find("names"); !is_given && entry != metadata.end()) {
+    auto names = python_strings(entry->second);
+    if (!names) fail(ErrorKind::model, "the class names in its metadata cannot be read; give them with --labels");
+    labels = *std::move(names);
   }
-  while (!labels.empty() && labels.back().empty()) labels.pop_back();
-  if (labels.empty()) fail(ErrorKind::source, "{}: the file has no labels; write one on each line", to_utf8(path));
+  if (labels.empty()) {
+    for (int64_t id = 0; id < classes; ++id) labels.push_back(std::to_string(id));
+  }
+  if (std::ssize(labels) != classes) {
+    fail(ErrorKind::model, "as {} it has {} classes, but {} {} labels; give one for each class with --labels", read_as,
+         classes, is_given ? "it was given" : "its metadata has", labels.size());
+  }
   return labels;
 }
 

@@ -16,20 +16,20 @@ struct Running {
   std::jthread thread;
 };
 
-void check_options(const Detector& detector, const PipelineOptions& options) {
+void check_options(const Predictor& predictor, const PipelineOptions& options) {
   if (!(options.max_fps >= 0) || std::isinf(options.max_fps)) {
     fail(ErrorKind::usage, "the most frames per second cannot be {}", options.max_fps);
   }
-  if (options.decode == Decode::gpu && detector.model().backend().device() == "cpu") {
+  if (options.decode == Decode::gpu && predictor.model().backend().device() == "cpu") {
     fail(ErrorKind::usage, "the GPU cannot decode for a model that runs on the CPU; use --decode auto");
   }
-  check_settings(options.settings, detector);
+  if (predictor.detector()) check_settings(options.settings, *predictor.detector());
 }
 
 }  // namespace
 
 struct Pipeline::State {
-  State(Detector detector, PipelineOptions options) : commons(std::move(detector), std::move(options)) {}
+  State(Predictor predictor, PipelineOptions options) : commons(std::move(predictor), std::move(options)) {}
 
   /// All threads are told before any is waited for, since closing a stream can take half a second.
   void stop() {
@@ -68,16 +68,16 @@ struct Pipeline::State {
   std::deque<Lane> lanes;
 };
 
-Pipeline::Pipeline(Detector detector, PipelineOptions options) {
-  check_options(detector, options);
-  state_ = std::make_unique<State>(std::move(detector), std::move(options));
+Pipeline::Pipeline(Predictor predictor, PipelineOptions options) {
+  check_options(predictor, options);
+  state_ = std::make_unique<State>(std::move(predictor), std::move(options));
   const auto namer = [&state = *state_](const Result& result) {
     const std::lock_guard lock(state.mutex);
     return state.sources[static_cast<size_t>(result.source)].feed->name_of(result.index);
   };
   Commons& commons = state_->commons;
   for (int lane = 0; lane < (commons.gpu ? 2 : 1); ++lane) {
-    state_->lanes.emplace_back(commons.detector, commons.options.settings, commons.exchange, namer);
+    state_->lanes.emplace_back(commons.predictor, commons.options.settings, commons.exchange, namer);
   }
 }
 
@@ -116,7 +116,7 @@ void Pipeline::remove(SourceId source) {
 std::optional<Event> Pipeline::next() { return state_->commons.exchange.next(true); }
 std::optional<Event> Pipeline::try_next() { return state_->commons.exchange.next(false); }
 void Pipeline::stop() { state_->stop(); }
-const Detector& Pipeline::detector() const { return state_->commons.detector; }
+const Predictor& Pipeline::predictor() const { return state_->commons.predictor; }
 
 std::vector<SourceStatus> Pipeline::status() const {
   const std::lock_guard lock(state_->mutex);

@@ -9,7 +9,7 @@
 
 #include "video/pixels.h"
 #include "video/reader.h"
-#include "vision/detector.h"
+#include "vision/predictor.h"
 
 namespace foveal::vision {
 
@@ -33,7 +33,7 @@ using video::Decode;
 using video::PixelBuffer;
 
 struct PipelineOptions {
-  DetectSettings settings;
+  DetectSettings settings;  ///< for a detector
   /// `automatic` gives JPEGs to the GPU only at reduced precision, since its pixels are not exactly libjpeg's.
   Decode decode = Decode::automatic;
   double max_fps = 0;                  ///< thins each video to this rate; 0 takes every frame
@@ -69,7 +69,8 @@ struct Result {
   int64_t index = 0;             ///< an image's place in its list, or else the frame's number
   std::optional<Moment> moment;  ///< for video
   std::shared_ptr<const Picture> picture;
-  FrameResult found;
+  FrameResult found;      ///< by a detector
+  Ranking classes;        ///< by a classifier, and then never empty
   double latency_ms = 0;  ///< from its packet's arrival, or the start of reading its file, until it was handed out
 };
 
@@ -123,23 +124,23 @@ struct SourceStatus {
   double latency_p99_ms = 0;  ///< these two since the start
 };
 
-/// What a pipeline's calls of its detector came to.
+/// What a pipeline's calls of its model came to.
 struct CallTotals {
   int64_t calls = 0;
   backend::Transfers transfers;
 };
 
-/// Loads a detector with a batch that suits its device and these sources, unless `options` or the file fix one.
-Detector load_detector_for(std::span<const Source> sources, const std::filesystem::path& model,
-                           DetectorOptions options);
+/// Loads a model with a batch that suits its device and these sources, unless `options` or the file fix one.
+Predictor load_predictor_for(std::span<const Source> sources, const std::filesystem::path& model,
+                             PredictorOptions options);
 
-/// Sources in, results out. Threads of its own decode the sources and run their frames through a detector in batches.
+/// Sources in, results out. Threads of its own decode the sources and run their frames through a model in batches.
 /// A file loses no frame: it is read only as fast as its results are taken. A live source never falls behind: what has
 /// waited too long gives way to a newer frame. Every function may be called from any thread.
 class Pipeline {
  public:
-  /// Throws a usage error for options that the detector or its device cannot meet.
-  Pipeline(Detector detector, PipelineOptions options);
+  /// Throws a usage error for options that the model or its device cannot meet.
+  Pipeline(Predictor predictor, PipelineOptions options);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline();
@@ -160,7 +161,7 @@ class Pipeline {
   /// By SourceId.
   std::vector<SourceStatus> status() const;
   CallTotals totals() const;
-  const Detector& detector() const;
+  const Predictor& predictor() const;
 
  private:
   struct State;

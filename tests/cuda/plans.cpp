@@ -41,7 +41,7 @@ Graph little_detector() {
   };
   const ValueId mixed = builder.reduce(Reducer::sum, DType::f32, builder.shape(head), {40}, mix);
   builder.output("output", builder.reshape(mixed, {2, 4 + kClasses, 1600}));
-  vision::add_detection(graph, {vision::Family::yolov8, 1600, kClasses}, false, 300);
+  vision::add_detection(graph, {vision::Family::yolov8, 1600, kClasses}, {}, 300);
   return graph;
 }
 
@@ -50,7 +50,7 @@ Graph detector_from(const std::filesystem::path& model) {
   const importer::DeclaredPort& image = file.inputs().at(0);
   const int64_t size = image.shape->back() == importer::kDynamic ? 640 : image.shape->back();
   Graph graph = file.lower({{image.name, {1, 3, size, size}}});
-  vision::add_detection(graph, vision::recognise_head(graph, file.metadata(), std::nullopt), false, 300);
+  vision::add_detection(graph, vision::recognise_head(graph, file.metadata(), std::nullopt), {}, 300);
   return graph;
 }
 

@@ -24,6 +24,11 @@ Still render(vision::Result result, int size) {
   const auto scaled = [&](int side) { return std::max<int64_t>(side * std::min<int64_t>(size, longest) / longest, 1); };
   image::Image small(scaled(width), scaled(height));
   result.picture->copy_to({small.pixel(0, 0), small.width(), small.height(), small.pitch(), PixelFormat::rgb});
+  if (!result.classes.empty()) {
+    // The page shows a classifier's best class as a box round the whole picture.
+    const auto [id, label, score] = result.classes.front();
+    result.found.detections = {{id, label, score, {0, 0, static_cast<float>(width), static_cast<float>(height)}}};
+  }
   return {.source = result.source,
           .index = result.index,
           .width = width,

@@ -37,22 +37,21 @@ bool needs_throughput(std::span<const Source> sources) {
 
 }  // namespace
 
-Detector load_detector_for(std::span<const Source> sources, const std::filesystem::path& model,
-                           DetectorOptions options) {
-  const auto file = importer::ModelFile::open(model);
-  runtime::LoadOptions& load = options.load;
+Predictor load_predictor_for(std::span<const Source> sources, const std::filesystem::path& model,
+                             PredictorOptions options) {
+  runtime::LoadOptions& load = load_options_of(options);
   // A CPU is kept busy by one image.
   if (load.batch == 0 && load.shapes.empty() && needs_throughput(sources) && runtime::gpu_of(load.device)) {
     try {
       load.batch = kThroughputBatch;
-      return {file, options};
+      return Predictor::load(model, options);
     } catch (const Error& error) {
       // Not every graph can be widened, and a file may fix another batch. Any other cause shows again below.
       if (error.kind() != ErrorKind::model && error.kind() != ErrorKind::usage) throw;
       load.batch = 0;
     }
   }
-  return {file, options};
+  return Predictor::load(model, options);
 }
 
 }  // namespace foveal::vision

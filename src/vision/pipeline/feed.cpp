@@ -42,13 +42,13 @@ FileGate::Pass::~Pass() {
   gate_.left_.notify_one();
 }
 
-Commons::Commons(Detector used, PipelineOptions given)
-    : detector(std::move(used)),
+Commons::Commons(Predictor used, PipelineOptions given)
+    : predictor(std::move(used)),
       options(std::move(given)),
-      gpu(runtime::gpu_of(detector.model().backend().device())),
+      gpu(runtime::gpu_of(predictor.model().backend().device())),
       threads(options.threads > 0 ? options.threads : usable_cores()),
       copier(std::make_shared<video::PixelCopier>(gpu, options.cache_folder)),
-      exchange(detector.batch(), patience(gpu.has_value())) {}
+      exchange(predictor.batch(), patience(gpu.has_value())) {}
 
 Input Commons::input(Result result, const FrameView& view, std::shared_ptr<const void> owner,
                      Clock::time_point arrived) const {

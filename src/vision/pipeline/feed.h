@@ -34,12 +34,12 @@ class FileGate {
 
 /// What all of a pipeline's feeds use.
 struct Commons {
-  Commons(Detector used, PipelineOptions given);
+  Commons(Predictor used, PipelineOptions given);
 
   /// Gives `view` the `owner` of its pixels.
   Input input(Result result, const FrameView& view, std::shared_ptr<const void> owner, Clock::time_point arrived) const;
 
-  const Detector detector;
+  const Predictor predictor;
   const PipelineOptions options;
   const std::optional<int> gpu;
   const int threads;

@@ -20,13 +20,13 @@ class ImageFeed final : public Feed {
         commons_(commons),
         // A lane on the CPU has the same cores as the decoders, and takes far longer over an image.
         decoders_(std::min(commons.gpu ? commons.threads : (commons.threads + 1) / 2, 32)),
-        window_(decoders_ + 2 * commons.detector.batch() + 1) {}
+        window_(decoders_ + 2 * commons.predictor.batch() + 1) {}
 
   void run(SourceId source, const std::stop_token& stop) override {
     source_ = source;
     // Locking pages pays only where the buffers are used several times.
     if (commons_.gpu && std::ssize(list_.files) > 4 * window_) {
-      pinned_ = std::make_shared<PinnedPool>(commons_.detector.model());
+      pinned_ = std::make_shared<PinnedPool>(commons_.predictor.model());
     }
     std::unique_ptr<image::GpuJpegDecoder> decoder = open_hardware();
     try {
@@ -85,7 +85,7 @@ class ImageFeed final : public Feed {
 
   std::unique_ptr<image::GpuJpegDecoder> open_hardware() const {
     const Decode decode = commons_.options.decode;
-    const bool exact = commons_.detector.model().backend().precision() == backend::Precision::fp32;
+    const bool exact = commons_.predictor.model().backend().precision() == backend::Precision::fp32;
     if (!commons_.gpu || decode == Decode::cpu || (decode == Decode::automatic && exact)) return nullptr;
     std::string why;
     auto decoder = image::GpuJpegDecoder::open(*commons_.gpu, why);

@@ -2,9 +2,8 @@
 
 namespace foveal::vision::pipeline {
 
-Lane::Lane(const Detector& detector, DetectSettings settings, Exchange& exchange, Namer namer)
-    : context_(detector),
-      settings_(std::move(settings)),
+Lane::Lane(const Predictor& predictor, DetectSettings settings, Exchange& exchange, Namer namer)
+    : context_(predictor, std::move(settings)),
       exchange_(exchange),
       namer_(std::move(namer)),
       thread_([this] { serve(); }) {}
@@ -17,7 +16,7 @@ CallTotals Lane::totals() const {
 void Lane::serve() {
   try {
     for (std::vector<Slot*> batch; exchange_.take(batch);) {
-      detect(batch);
+      predict(batch);
       {
         const std::lock_guard lock(counting_);
         totals_ = {totals_.calls + 1, context_.context().transfers()};
@@ -29,18 +28,18 @@ void Lane::serve() {
   }
 }
 
-void Lane::detect(std::span<Slot* const> batch) {
+void Lane::predict(std::span<Slot* const> batch) {
   frames_.clear();
   for (const Slot* slot : batch) frames_.push_back(slot->view);
   try {
-    context_.enqueue(frames_, settings_);
-    const std::span<const FrameResult> found = context_.wait();
-    for (size_t i = 0; i < batch.size(); ++i) std::get<Result>(batch[i]->event).found = found[i];
+    const auto [found, classes] = context_.run(frames_);
+    for (size_t i = 0; i < found.size(); ++i) std::get<Result>(batch[i]->event).found = found[i];
+    for (size_t i = 0; i < classes.size(); ++i) std::get<Result>(batch[i]->event).classes = classes[i];
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::device || error.kind() == ErrorKind::internal) throw;
     if (batch.size() > 1) {
       // A call fails as a whole. One by one, only the frames that overflow do.
-      for (Slot* const& slot : batch) detect({&slot, 1});
+      for (Slot* const& slot : batch) predict({&slot, 1});
       return;
     }
     Event& event = batch.front()->event;

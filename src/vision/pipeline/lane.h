@@ -7,23 +7,22 @@
 
 namespace foveal::vision::pipeline {
 
-/// A thread that runs batch after batch through the detector. While one lane's batch is on a GPU, the other's is
+/// A thread that runs batch after batch through the predictor. While one lane's batch is on a GPU, the other's is
 /// queued.
 class Lane {
  public:
   /// Names a result's image or frame, for the message of its failure.
   using Namer = std::function<std::string(const Result&)>;
 
-  Lane(const Detector& detector, DetectSettings settings, Exchange& exchange, Namer namer);
+  Lane(const Predictor& predictor, DetectSettings settings, Exchange& exchange, Namer namer);
 
   CallTotals totals() const;
 
  private:
   void serve();
-  void detect(std::span<Slot* const> batch);
+  void predict(std::span<Slot* const> batch);
 
-  DetectorContext context_;
-  const DetectSettings settings_;
+  PredictorContext context_;
   Exchange& exchange_;
   const Namer namer_;
   std::vector<FrameView> frames_;

@@ -106,7 +106,7 @@ class VideoFeed final : public Feed {
   }
 
   /// Between them, the files fill a batch while one runs and one is handed out.
-  int window() const { return 4 + 3 * commons_.detector.batch() / std::max(commons_.gate.inside(), 1); }
+  int window() const { return 4 + 3 * commons_.predictor.batch() / std::max(commons_.gate.inside(), 1); }
 
   const std::string address_;
   const std::string name_;

@@ -52,7 +52,7 @@ bool is_cut_short(const vision::SourceStatus& source) {
 
 }  // namespace
 
-int detect(const Arguments& arguments, Console& console) {
+int predict(const Arguments& arguments, Console& console) {
   // What may be refused is looked at before the model is loaded.
   const Sources sources(arguments.sources, console);
   std::vector<std::filesystem::path> saved;
@@ -61,10 +61,10 @@ int detect(const Arguments& arguments, Console& console) {
   if (arguments.preview) port.emplace(*arguments.preview);
 
   std::vector<vision::Source> feeds = sources.for_pipeline();
-  const vision::Detector detector =
-      vision::load_detector_for(feeds, path_from_utf8(arguments.model), detector_options(arguments));
-  const vision::PipelineOptions options = pipeline_options(arguments, detector);
-  vision::Pipeline pipeline(detector, options);
+  const vision::Predictor predictor =
+      vision::load_predictor_for(feeds, path_from_utf8(arguments.model), predictor_options(arguments));
+  const vision::PipelineOptions options = pipeline_options(arguments, predictor);
+  vision::Pipeline pipeline(predictor, options);
   const Interrupts interrupts([&] { pipeline.stop(); });
 
   Outputs outputs = {{sources, pipeline, arguments.json, console}};
