@@ -2,12 +2,10 @@
 
 #include <optional>
 
-#include "foveal/image.hpp"
+#include "foveal/input.hpp"
 
 namespace foveal {
 inline namespace v1 {
-
-enum class ChannelOrder : int32_t { automatic, rgb, bgr };
 
 struct DetectorOptions {
   std::string family = {};               ///< "yolov5", "yolov8" or "yolox"; empty recognises it
@@ -30,16 +28,6 @@ struct Detections : std::vector<Detection> {
 };
 
 namespace detail {
-
-inline std::vector<foveal_frame> to_c(const std::vector<FrameView>& frames) {
-  std::vector<foveal_frame> result;
-  for (const FrameView& frame : frames) {
-    result.push_back({sizeof(foveal_frame), frame.data, frame.width, frame.height, frame.pitch,
-                      static_cast<foveal_pixel_format>(frame.format), static_cast<foveal_memory>(frame.memory),
-                      frame.ready});
-  }
-  return result;
-}
 
 inline foveal_detect_options to_c(const DetectOptions& options) {
   foveal_detect_options raw = FOVEAL_DETECT_OPTIONS_INIT;
@@ -112,8 +100,7 @@ class Detector {
   template <class Load, class... Source>
   static std::shared_ptr<foveal_detector> open(const LoadOptions& load, const DetectorOptions& options, Load function,
                                                Source... source) {
-    std::vector<const char*> labels;
-    for (const std::string& label : options.labels) labels.push_back(label.c_str());
+    const std::vector<const char*> labels = detail::to_c(options.labels);
     foveal_detector_options raw = FOVEAL_DETECTOR_OPTIONS_INIT;
     raw.family = options.family.c_str();
     raw.labels = labels.data();

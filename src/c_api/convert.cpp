@@ -25,6 +25,13 @@ Shape to_shape(const int64_t* extents, size_t rank) {
   return {given.begin(), given.end()};
 }
 
+/// For an enum of the C API whose 0 leaves the choice open.
+template <class Enum>
+std::optional<Enum> unless_automatic(int32_t value, std::initializer_list<Enum> choices, const char* name) {
+  if (enumerator(value, static_cast<int32_t>(choices.size()), name) == 0) return std::nullopt;
+  return choices.begin()[value - 1];
+}
+
 int not_negative(int32_t value, const char* name) {
   if (value < 0) fail(ErrorKind::usage, "{} is {}, but cannot be negative", name, value);
   return value;
@@ -69,17 +76,35 @@ runtime::LoadOptions to_load_options(const foveal_load_options* options) {
   return load;
 }
 
+std::vector<std::string> to_labels(const char* const* labels, size_t count) {
+  std::vector<std::string> texts;
+  for (const char* label : array(labels, count, "labels")) texts.emplace_back(required_text(label, "a label"));
+  return texts;
+}
+
+vision::InputOptions to_input_options(const foveal_input_options* options, foveal_channel_order order) {
+  using enum ir::Fit;
+  using enum ir::Filter;
+  vision::InputOptions input;
+  input.colour_order =
+      unless_automatic(order, {vision::ColourOrder::rgb, vision::ColourOrder::bgr}, "foveal_channel_order");
+  if (options == nullptr) return input;
+  const foveal_input_options given = sized(options, "foveal_input_options");
+  input.fit = unless_automatic(given.fit, {letterbox, top_left, stretch, crop}, "foveal_fit");
+  input.filter = unless_automatic(given.filter, {linear, antialias_linear, antialias_cubic}, "foveal_filter");
+  if (given.crop_ratio != 0) input.crop_ratio = given.crop_ratio;
+  if (given.mean != nullptr) input.mean = {given.mean[0], given.mean[1], given.mean[2]};
+  if (given.deviation != nullptr) input.deviation = {given.deviation[0], given.deviation[1], given.deviation[2]};
+  return input;
+}
+
 vision::DetectorOptions to_detector_options(const foveal_load_options* load, const foveal_detector_options* options) {
   vision::DetectorOptions detector = {.load = to_load_options(load)};
   if (options == nullptr) return detector;
   const foveal_detector_options& given = sized(options, "foveal_detector_options");
   if (!optional_text(given.family).empty()) detector.family = vision::family_named(given.family);
-  for (const char* label : array(given.labels, given.label_count, "labels")) {
-    detector.labels.emplace_back(required_text(label, "a label"));
-  }
-  const auto order = enumerator(given.channel_order, FOVEAL_CHANNELS_BGR, "foveal_channel_order");
-  if (order == FOVEAL_CHANNELS_RGB) detector.input.colour_order = vision::ColourOrder::rgb;
-  if (order == FOVEAL_CHANNELS_BGR) detector.input.colour_order = vision::ColourOrder::bgr;
+  detector.labels = to_labels(given.labels, given.label_count);
+  detector.input = to_input_options(nullptr, given.channel_order);
   detector.max_detections = given.max_detections;
   return detector;
 }
@@ -113,6 +138,12 @@ std::vector<FrameView> to_frames(const foveal_frame* frames, size_t count) {
 
 foveal_tensor_info to_c(const TensorInfo& info) {
   return {info.name.c_str(), static_cast<foveal_dtype>(info.dtype), info.shape.data(), info.shape.size()};
+}
+
+std::vector<const char*> pointers_to(const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers;
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  return pointers;
 }
 
 }  // namespace foveal::c_api

@@ -8,12 +8,6 @@ namespace {
 /// A copy that results share, so that keeping them does not keep the model on its device.
 using Labels = std::shared_ptr<const std::vector<std::string>>;
 
-std::vector<const char*> pointers_to(const std::vector<std::string>& texts) {
-  std::vector<const char*> pointers;
-  for (const std::string& text : texts) pointers.push_back(text.c_str());
-  return pointers;
-}
-
 }  // namespace
 
 struct foveal_detector {

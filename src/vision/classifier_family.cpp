@@ -96,7 +96,8 @@ Preparation recognise_preparation(const importer::ModelFile& file, const ir::Gra
   const bool is_usual = image[1] == 3 && graph[input.value].shape == image && input.name != "pixel_values";
   const std::string_view producer = entry_of(metadata, "producer_name");
   if (is_usual && producer == "pytorch") return preparation_of(ClassifierFamily::torchvision, image, "PyTorch");
-  if (producer == "caffe" || producer == "onnx-caffe2") return preparation_of(ClassifierFamily::caffe, image, "Caffe");
+  if (entry_of(metadata, "framework") == "caffe" || producer == "onnx-caffe2")
+    return preparation_of(ClassifierFamily::caffe, image, "Caffe");
   if (options.mean || options.deviation) return preparation_of(ClassifierFamily::plain, image);
   fail(ErrorKind::model,
        "it does not tell how its input is prepared; say so with --family {}, or with --mean and --std",
@@ -105,7 +106,8 @@ Preparation recognise_preparation(const importer::ModelFile& file, const ir::Gra
 
 bool declares_classes(const importer::ModelFile& file) {
   const std::optional<Shape>& shape = file.outputs().front().shape;
-  if (!shape || shape->empty()) return entry_of(file.metadata(), "task") == "classify";
+  if (!shape || shape->empty())
+    return entry_of(file.metadata(), "task") == "classify" || entry_of(file.metadata(), "framework") == "caffe";
   return shape->size() <= 2 || (shape->size() == 4 && std::count(shape->begin() + 1, shape->end(), 1) >= 2);
 }
 
