@@ -14,15 +14,25 @@ import onnxruntime
 
 ROOT = Path(__file__).resolve().parents[1]
 FOVEAL = Path(os.environ.get("FOVEAL_BIN") or ROOT / "build" / "foveal")
-YARDSTICK = Path(os.environ.get("FOVEAL_SHARED") or ROOT.parent / "shared") / "yardstick"
+SHARED = Path(os.environ.get("FOVEAL_SHARED") or ROOT.parent / "shared")
+YARDSTICK = SHARED / "yardstick"
 
 Report = dict[str, Any]
 
 
-def output_of(*command: object) -> str:
-    done = subprocess.run([str(part) for part in command], capture_output=True, text=True)
+class Failure(SystemExit):
+    """Ends the program with its message, unless a caller goes on to the next model."""
+
+
+def output_of(*command: object, timeout: float | None = None, **variables: object) -> str:
+    words = [str(part) for part in command]
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    try:
+        done = subprocess.run(words, capture_output=True, text=True, timeout=timeout, env=environment)
+    except subprocess.TimeoutExpired:
+        raise Failure(f"{' '.join(words)} failed:\nit took over {timeout:g} s") from None
     if done.returncode != 0:
-        sys.exit(f"{' '.join(done.args)} failed:\n{done.stderr[-4000:]}")
+        raise Failure(f"{' '.join(words)} failed:\n{done.stderr[-4000:] or f'status {done.returncode}'}")
     return done.stdout
 
 
