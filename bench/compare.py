@@ -93,7 +93,7 @@ def cpu_figures(model: Path, options: argparse.Namespace) -> tuple[str, list[Fig
         reports.append(
             logged("cpu", measure.foveal(model, options.seconds, "--device=cpu", "--threads", options.threads))
         )
-        peers.append(measure.onnxruntime_ms(model, options.seconds, options.threads))
+        peers.append(measure.onnxruntime_times(model, options.seconds, options.threads)["p50_ms"])
     middle = sorted(reports, key=lambda report: report["p50_ms"])[1]
     peer = statistics.median(peers)
     return middle["device_name"], [

@@ -58,8 +58,9 @@ def input_of(model: Path | str) -> tuple[str, list[int]]:
     return port.name, port.shape
 
 
-def foveal(model: Path, seconds: float, *flags: object) -> Report:
-    report: Report = json.loads(output_of(FOVEAL, "bench", model, "--json", "--seconds", seconds, *flags))
+def foveal(model: Path, seconds: float, *flags: object, timeout: float | None = None) -> Report:
+    output = output_of(FOVEAL, "bench", model, "--json", "--seconds", seconds, *flags, timeout=timeout)
+    report: Report = json.loads(output)
     return report
 
 
@@ -68,15 +69,23 @@ def torch_ms(model: Path, mode: str) -> float:
     return float(json.loads(yardstick("torch_peer.py", model, "--modes", mode).splitlines()[-1])["ms"])
 
 
-def onnxruntime_ms(model: Path, seconds: float, threads: int) -> float:
-    """The median time of a call on the CPU, with every optimisation and its default of spinning threads."""
+def onnxruntime_times(model: Path | bytes, seconds: float, threads: int) -> Report:
+    """`p50_ms` and `cpu_ms` as `foveal bench` takes them, with every optimisation and the default of spinning threads."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads, options.log_severity_level = threads, 3
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     feeds = {port.name: np.random.default_rng(1).random(port.shape, np.float32) for port in session.get_inputs()}
-    times: list[float] = []
-    while len(times) < 10 or sum(times) < seconds:
-        start = time.perf_counter()
-        session.run(None, feeds)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[3:]) * 1000
+
+    def sample(duration: float) -> list[float]:
+        times: list[float] = []
+        while not times or sum(times) < duration:
+            start = time.perf_counter()
+            session.run(None, feeds)
+            times.append(time.perf_counter() - start)
+        return times
+
+    sample(0)
+    sample(seconds / 10)
+    start = time.process_time()
+    times = sample(seconds)
+    return {"p50_ms": statistics.median(times) * 1000, "cpu_ms": (time.process_time() - start) / len(times) * 1000}

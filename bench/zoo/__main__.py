@@ -1,11 +1,11 @@
-"""Makes the zoo's models, each with an input, and says where their weights are from."""
+"""Makes the zoo's models, each with an input and ONNX Runtime's outputs, and says where their weights are from."""
 
 import argparse
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from zoo import catalogue, store
+from zoo import catalogue, oracle, store
 
 
 def main() -> None:
@@ -15,9 +15,13 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="how many to make at a time")
     options = parser.parse_args()
 
-    make = store.make if options.jobs == 1 else store.make_apart
+    def make(entry: catalogue.Entry) -> store.Model:
+        model = (store.make if options.jobs == 1 else store.make_apart)(entry, options.folder)
+        oracle.prepare(model)
+        return model
+
     with ThreadPoolExecutor(options.jobs) as pool:
-        for model in pool.map(lambda entry: make(entry, options.folder), catalogue.select(options.models)):
+        for model in pool.map(make, catalogue.select(options.models)):
             print(f"{model.path}: {model.note.read_text()}", flush=True)
 
 
