@@ -1,5 +1,6 @@
 """Times one network in foveal and in its peers. Each measurement has the machine to itself."""
 
+import importlib
 import json
 import os
 import statistics
@@ -42,6 +43,12 @@ def yardstick(script: str, *arguments: object) -> str:
     return output_of(sys.executable, YARDSTICK / script, *arguments)
 
 
+def yardstick_module(name: str) -> Any:
+    if str(YARDSTICK) not in sys.path:
+        sys.path.append(str(YARDSTICK))
+    return importlib.import_module(name)
+
+
 def network_file(name: str, folder: Path) -> Path:
     """An ONNX file as it is, or the benchmark network of this name with seeded weights."""
     if name.endswith(".onnx"):
@@ -70,7 +77,7 @@ def torch_ms(model: Path, mode: str) -> float:
 
 
 def onnxruntime_times(model: Path | bytes, seconds: float, threads: int) -> Report:
-    """`p50_ms` and `cpu_ms` as `foveal bench` takes them, with every optimisation and the default of spinning threads."""
+    """`p50_ms` and `cpu_ms` as in `foveal bench`, with every optimisation and its default, spinning threads."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 3
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

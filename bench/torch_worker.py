@@ -3,16 +3,14 @@
 Building takes about a minute, so several workers build side by side and are then timed one at a time.
 """
 
-import importlib
 import sys
 
 import numpy as np
-from measure import YARDSTICK, input_of
+from measure import input_of, yardstick_module
 
 
 def main(model: str, batch: str) -> None:
-    sys.path.insert(0, str(YARDSTICK))
-    peer = importlib.import_module("torch_peer")
+    peer = yardstick_module("torch_peer")
     peer.torch.backends.cudnn.benchmark = True
     peer.torch.set_grad_enabled(False)
     image = np.random.default_rng(1).random(input_of(model)[1], np.float32)

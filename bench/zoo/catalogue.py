@@ -14,7 +14,7 @@ class Entry:
     source: Source
     shape: tuple[int, ...] = (1, 3, 224, 224)
     white: float = 1  # the value of a white pixel, for a trained file
-    # The first output may join things of different scales, where boxes would drown out scores: their lengths on an axis.
+    # Boxes would drown out scores where the first output joins them. These are their lengths along `axis`.
     parts: dict[str, int] = field(default_factory=dict)
     axis: int = -1
     before_top_k: tuple[str, ...] = ()  # inner values to compare too

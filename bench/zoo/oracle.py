@@ -77,7 +77,7 @@ def prepare(model: Model) -> None:
     partial.replace(model.file("opened.onnx" if inner else "expected.npz"))
 
 
-def _following(graph: onnx.ModelProto, actual: Values) -> Values:
+def following(graph: onnx.ModelProto, actual: Values) -> Values:
     """Makes each top-k's choice an input of the graph, and returns foveal's choices."""
     choices = {}
     for node in _top_ks(graph.graph):
@@ -117,7 +117,7 @@ def errors(model: Model, device: str, precision: str, *flags: str, timeout: floa
     if has_top_k(model):
         graph = onnx.load(model.file("opened.onnx"))
         actual = _run(model, model.file("opened.onnx"), [value.name for value in graph.graph.output], options, timeout)
-        expected = _reference(model, graph, _following(graph, actual))
+        expected = _reference(model, graph, following(graph, actual))
     else:
         expected = dict(np.load(model.file("expected.npz")))
         actual = _run(model, model.path, list(expected), options, timeout)

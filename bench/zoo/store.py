@@ -56,8 +56,6 @@ def _export(model: Model) -> tuple[inputs.Floats, str]:
     else:
         data, weights = inputs.noise(entry.shape, seed=1), "seeded"
         seeding.seed(module, torch.from_numpy(inputs.noise(entry.shape, seed=0)))
-    # Without gradients, attention takes a fused path that the older exporter cannot write.
-    module.requires_grad_(entry.network == "vit_b_16")
     modules.export(entry, module, torch.from_numpy(data), model.path)
     return data, weights
 
@@ -78,6 +76,14 @@ def _write(model: Model) -> tuple[inputs.Floats, str]:
     return inputs.noise(entry.shape, seed=1), "seeded"
 
 
+def complete(model: Model, data: inputs.Floats, weights: str) -> None:
+    """Gives a model whose ONNX file is in place its input and its note."""
+    port = image_port(onnx.load(model.path, load_external_data=False))
+    np.save(model.input, data.astype(onnx.helper.tensor_dtype_to_np_dtype(port.type.tensor_type.elem_type)))
+    model.file("port.txt").write_text(port.name)
+    model.note.write_text(weights)
+
+
 def make(entry: Entry, folder: Path = FOLDER) -> Model:
     """Several processes may ask for one model at a time."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -85,11 +91,7 @@ def make(entry: Entry, folder: Path = FOLDER) -> Model:
     with model.file("lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not model.note.exists():
-            data, weights = _write(model)
-            port = image_port(onnx.load(model.path, load_external_data=False))
-            np.save(model.input, data.astype(onnx.helper.tensor_dtype_to_np_dtype(port.type.tensor_type.elem_type)))
-            model.file("port.txt").write_text(port.name)
-            model.note.write_text(weights)
+            complete(model, *_write(model))
     return model
 
 

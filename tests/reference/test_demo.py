@@ -27,9 +27,9 @@ def test_the_demo_finds_the_cup(found):
     np.testing.assert_allclose(cup["box"], [170, 17, 411, 305], atol=20)
 
 
-def test_the_demos_detr_agrees_with_onnx_runtime(foveal, found, report, tmp_path, target):
+def test_the_demos_detr_agrees_with_onnx_runtime(found, report, tmp_path, target):
     model = FOLDER / "detr-resnet-50.onnx"
     if not model.exists():
         pytest.skip("the demo had no need to build DETR")
     data = cv2.dnn.blobFromImage(cv2.imread(str(FOLDER / "coffee.png")), 1 / 255, (640, 640), swapRB=True)
-    report(f"relative error {compare(foveal, model, data, target, tmp_path):.1e}")
+    report(f"relative error {compare(model, data, target, tmp_path):.1e}")

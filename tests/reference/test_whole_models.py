@@ -1,87 +1,95 @@
-"""`foveal run` gives ONNX Runtime's outputs."""
+"""`foveal run` gives ONNX Runtime's outputs for every model of the zoo."""
 
-import subprocess
-import sys
+import shutil
+import tempfile
+from pathlib import Path
 
-import cv2
+import measure
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
-from onnx import TensorProto, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
+from zoo import catalogue, oracle, store
 
-# A model's input shape, and the value of a white pixel.
-TRAINED = {
-    "mnist": ((1, 1, 28, 28), 1),
-    "squeezenet_fp16": ((1, 3, 224, 224), 255),
-    "ultraface_rfb_320": ((1, 3, 240, 320), 1),
-    "ppocr_mobile_v2_cls": ((2, 3, 48, 192), 1),
-    "yolov8n": ((1, 3, 640, 640), 1),
-}
-BENCHMARKS = ["alexnet", "googlenet", "resnet50", "yolov5s", "yolov8n", "yolov8n-pose", "yolov8n-seg", "yolo11n"]
-
-# Of the error's norm over the output's. Roundings add as squares: three per layer of 2^-11 make 0.8% in 100 layers.
-# In FP32 both sides round sums of up to some thousands of terms.
-LIMITS = {"fp32": 1e-4, "fp16": 1e-2}
+SMALL = ["trained_*", "light_squeezenet", "light_shufflenet"]
 
 
-def widened(model):
-    """The model in FP32 throughout, as foveal reads it."""
-    attributes = [attribute for node in model.graph.node for attribute in node.attribute]
-    for tensor in [*model.graph.initializer, *(attribute.t for attribute in attributes)]:
-        if tensor.data_type == TensorProto.FLOAT16:
-            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float32), tensor.name))
-    for attribute in attributes:
-        if attribute.name == "to" and attribute.i == TensorProto.FLOAT16:
-            attribute.i = TensorProto.FLOAT
-    for value in [*model.graph.input, *model.graph.output, *model.graph.value_info]:
-        if value.type.tensor_type.elem_type == TensorProto.FLOAT16:
-            value.type.tensor_type.elem_type = TensorProto.FLOAT
-    return model
+def cases(entries):
+    small = catalogue.select(SMALL)
+    return [pytest.param(entry, id=entry.name, marks=[] if entry in small else pytest.mark.slow) for entry in entries]
 
 
-def compare(foveal, path, data, target, folder):
-    """Checks each output, and returns the largest relative error."""
-    model = onnx.load(path)
-    weights = {tensor.name for tensor in model.graph.initializer}
-    (port,) = (value for value in model.graph.input if value.name not in weights)
-    data = data.astype(onnx.helper.tensor_dtype_to_np_dtype(port.type.tensor_type.elem_type))
-    np.save(folder / "input.npy", data)
-    device, precision = target
-    options = ["--device", device, "--precision", precision, "--tune", "off"]
-    foveal("run", path, "--input", f"{port.name}={folder / 'input.npy'}", "--output-dir", folder, *options)
-
-    onnxruntime.set_default_logger_severity(3)
-    oracle = onnxruntime.InferenceSession(widened(model).SerializeToString(), providers=["CPUExecutionProvider"])
-    errors = []
-    for index, expected in enumerate(oracle.run(None, {port.name: data.astype(np.float32)})):
-        actual = np.load(folder / f"{index}.npy")
-        assert actual.shape == expected.shape
-        limit = LIMITS[precision] + np.finfo(actual.dtype).eps / 2
-        difference = actual.astype(np.float64) - expected
-        errors.append(np.linalg.norm(difference) / np.linalg.norm(expected))
-        assert errors[-1] <= limit, f"output {index}"
-        # A norm overlooks a few wrong elements among many.
-        assert np.abs(difference).max() <= 10 * limit * np.abs(expected).max(), f"output {index}"
-    return max(errors)
+def made(entry):
+    if entry.from_pytorch:
+        for package in ("torch", "torchvision", "transformers", "timm", "onnxscript"):
+            pytest.importorskip(package)
+        return store.make_apart(entry)
+    return store.make(entry)
 
 
-@pytest.mark.parametrize("name", TRAINED)
-def test_trained(foveal, shared, report, tmp_path, target, name):
-    (batch, channels, height, width), white = TRAINED[name]
-    photos = [cv2.imread(str(shared / "data" / "images" / photo)) for photo in ("zidane.jpg", "bus.jpg")[:batch]]
-    pixels = np.stack([cv2.resize(photo, (width, height)) for photo in photos])[..., :channels]
-    data = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2)) * (white / 255)
-    error = compare(foveal, shared / "data" / "models" / f"{name}.onnx", data, target, tmp_path)
-    report(f"relative error {error:.1e}")
+def check(model, target):
+    """Holds each part of each output to its limit, and returns the worst."""
+    errors = oracle.errors(model, *target, "--tune=off")
+    assert [str(error) for error in errors if not error.passes] == []
+    return oracle.worst(errors)
+
+
+def compare(path, data, target, folder):
+    """The same for any file, and its largest relative error."""
+    model = store.Model(catalogue.Entry("compared", "shared", data.shape), Path(tempfile.mkdtemp(dir=folder)))
+    shutil.copyfile(path, model.path)
+    store.complete(model, data, "given")
+    return check(model, target).norm
+
+
+@pytest.mark.parametrize("entry", cases(catalogue.ENTRIES.values()))
+def test_whole_model(shared, report, target, entry):
+    model = made(entry)
+    report(f"relative error {check(model, target)}; weights: {model.note.read_text()}")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", BENCHMARKS)
-def test_benchmark_network(foveal, shared, report, tmp_path, target, name):
-    subprocess.run([sys.executable, shared / "yardstick" / "inflate.py", tmp_path, name], check=True)
-    path = tmp_path / f"{name}.onnx"
-    shape = [dim.dim_value for dim in onnx.load(path).graph.input[0].type.tensor_type.shape.dim]
-    error = compare(foveal, path, np.random.default_rng(1).random(shape), target, tmp_path)
-    report(f"relative error {error:.1e}")
-    path.unlink()
+@pytest.mark.parametrize("entry", [e for e in catalogue.ENTRIES.values() if not e.from_pytorch], ids=lambda e: e.name)
+def test_the_benchmarks_peer_computes_the_same(shared, entry):
+    torch = pytest.importorskip("torch")
+    from zoo import graphs, torch_peer
+
+    model = made(entry)
+    reference = graphs.session(graphs.widened(onnx.load(model.path)))
+    expected = reference.run(None, {model.port: np.load(model.input).astype(np.float32)})
+    for ours, theirs in zip(torch_peer.prepare(model, "cpu", torch.float32)(), expected, strict=True):
+        ours = ours.numpy()
+        if entry.before_top_k:  # near ties may swap rows, but leave the scores in order
+            ours, theirs = ours[..., 4], theirs[..., 4]
+        assert np.linalg.norm(ours - theirs) <= oracle.LIMITS["fp32"] * np.linalg.norm(theirs)
+
+
+@pytest.fixture
+def two_parts(tmp_path):
+    """A model whose output joins large boxes and small scores."""
+    entry = catalogue.Entry("parts", "shared", (1, 6), parts={"boxes": 4, "scores": 2})
+    ports = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, entry.shape)] for name in "xy"]
+    scales = numpy_helper.from_array(np.float32([640] * 4 + [0.01] * 2), "scales")
+    graph = helper.make_graph([helper.make_node("Mul", ["x", "scales"], ["y"])], "parts", *ports, [scales])
+    model = store.Model(entry, tmp_path)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), model.path)
+    store.complete(model, np.ones(entry.shape), "none")
+    return model
+
+
+def test_boxes_do_not_hide_wrong_scores(two_parts):
+    np.savez(two_parts.file("expected.npz"), y=np.float32([[640] * 4 + [0.01, 0.011]]))
+    verdicts = {error.part: error.passes for error in oracle.errors(two_parts, "cpu", "fp32")}
+    assert verdicts == {"boxes": True, "scores": False}
+
+
+@pytest.mark.parametrize(("choice", "right"), [([1, 2], True), ([2, 1], True), ([1, 1], False), ([1, 3], False)])
+def test_a_top_k_may_only_reorder_ties(choice, right):
+    node = helper.make_node("TopK", ["x", "k"], ["best", "places"])
+    model = helper.make_model(helper.make_graph([node], "top", [], [onnx.ValueInfoProto(name="places")]))
+    actual = {"x": np.float32([0, 5, 5, 4]), "places": np.array(choice)}
+    if right:
+        assert oracle.following(model, actual)["places"].tolist() == choice
+    else:
+        with pytest.raises(measure.Failure, match="did not choose the best"):
+            oracle.following(model, actual)
