@@ -127,9 +127,9 @@ def errors(model: Model, device: str, precision: str, *flags: str, timeout: floa
     for part, theirs in _parts(model, expected):
         if ours[part].shape != theirs.shape:
             raise measure.Failure(f"{part} has the shape {ours[part].shape}, not {theirs.shape}")
-        difference = ours[part].astype(np.float64) - theirs
+        difference = np.abs(ours[part].astype(np.float64) - theirs)
+        if ours[part].dtype == np.float16:  # the file asks for this last rounding
+            difference = np.maximum(difference - np.spacing(np.abs(ours[part])).astype(np.float64) / 2, 0)
         norm = np.linalg.norm(difference) / np.linalg.norm(theirs.astype(np.float64))
-        # A file may ask for its outputs in FP16, which rounds them once more.
-        limit = LIMITS[precision] + float(np.finfo(ours[part].dtype).eps) / 2
-        found.append(Error(part, float(norm), float(np.abs(difference).max() / np.abs(theirs).max()), limit))
+        found.append(Error(part, float(norm), float(difference.max() / np.abs(theirs).max()), LIMITS[precision]))
     return found
