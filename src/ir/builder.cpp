@@ -11,6 +11,12 @@ namespace {
 /// A broadcast of constants that is larger than this and than its operands stays an op, which fuses into its readers.
 constexpr int64_t kFoldedGrowthLimit = int64_t{1} << 24;
 
+/// Whether all elements have the same bits, as in a mask that masks nothing.
+bool is_uniform(const Tensor& tensor) {
+  const std::byte* end = tensor.data() + tensor.byte_size();
+  return tensor.size() > 0 && std::equal(tensor.data() + size_of(tensor.dtype()), end, tensor.data());
+}
+
 int64_t output_extent(int64_t extent, const Slide& slide, bool ceil_mode) {
   constexpr int64_t kLimit = int64_t{1} << 20;
   if (std::min({slide.size, slide.stride, slide.dilation}) < 1 || std::min(slide.pad_before, slide.pad_after) < 0 ||
@@ -61,7 +67,7 @@ Expr Builder::load(ValueId id, Index at) const {
   const Value& value = graph_[id];
   ensure(at.size() == value.shape.size(), "an index has the rank of its tensor");
   if (value.constant) {
-    if (const auto flat = as_integer(dot(at, dense_strides(value.shape)))) {
+    if (const auto flat = is_uniform(*value.constant) ? 0 : as_integer(dot(at, dense_strides(value.shape)))) {
       if (*flat >= 0 && *flat < value.constant->size()) {
         return is_real(value.dtype) ? real(value.constant->real_at(*flat)) : integer(value.constant->integer_at(*flat));
       }

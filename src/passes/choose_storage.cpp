@@ -1,29 +1,46 @@
-// FP16 pays where tensor cores read it. So a value is stored in FP16 if it is on its way into a Conv, and what
-// follows the last Convs (box decoding, softmax) or stands between Maps and reductions (normalisation) is not.
+// FP16 pays where tensor cores read it. So a value is stored in FP16 if it is on its way into a Conv or an Attention,
+// and what follows the last Convs (box decoding, softmax) or stands between Maps and reductions (normalisation) is not.
 
 #include "passes/passes.h"
 #include "passes/reversed.h"
 #include "passes/uses.h"
 
 namespace foveal::passes {
+namespace {
 
 using namespace ir;
 
+/// Adds the values whose elements `body` gives as they stand, as a move or a padding does. False if it computes.
+bool find_picked(const Expr& body, std::vector<ValueId>& picked) {
+  if (body->fn == Fn::load) picked.push_back(source_of(body));
+  if (body->fn != Fn::select) return body->fn == Fn::load || body->fn == Fn::constant;
+  return loads(body->args[0]).empty() && find_picked(body->args[1], picked) && find_picked(body->args[2], picked);
+}
+
+/// The inputs that may be stored in FP16 if the op's result is.
+std::vector<ValueId> rounded_with(const Graph& graph, const Op& op) {
+  std::vector<ValueId> inputs;
+  if (const auto* map = op.as<Map>()) return find_picked(map->body, inputs) ? inputs : std::vector<ValueId>();
+  if (op.as<Pool>() != nullptr || op.as<Concat>() != nullptr || op.as<Conv>() != nullptr) inputs = inputs_of(op);
+  if (op.as<Conv>() != nullptr) {  // its residuals, but no scales
+    const int64_t size = element_count(graph[op.output()].shape);
+    std::erase_if(inputs, [&](ValueId id) { return element_count(graph[id].shape) < size; });
+  }
+  return inputs;
+}
+
+}  // namespace
+
 void choose_storage(Graph& graph) {
-  ByValue<bool> feeds_conv;
-  for (const Op& op : Reversed(graph.ops)) {
-    const auto* conv = op.as<Conv>();
-    if (conv != nullptr) feeds_conv[conv->input] = true;
-    Value& result = graph[op.output()];
-    const auto* reduce = op.as<Reduce>();
-    if (!feeds_conv[op.output()] || !is_real(result.dtype) || op.as<Nms>() != nullptr) continue;
-    result.dtype = DType::f16;
-    if (reduce != nullptr || (op.as<Map>() != nullptr && !moved_by(op))) continue;
-    // Of a Conv this marks the residuals too.
-    for (const ValueId id : inputs_of(op)) {
-      feeds_conv[id] =
-          feeds_conv[id] || conv == nullptr || element_count(graph[id].shape) >= element_count(result.shape);
+  ByValue<bool> feeds_product;
+  for (Op& op : Reversed(graph.ops)) {
+    if (op.as<Conv>() != nullptr || op.as<Attention>() != nullptr) {
+      for (const ValueId* operand : operands_of(op)) feeds_product[*operand] = true;
     }
+    Value& result = graph[op.output()];
+    if (!feeds_product[op.output()] || !is_real(result.dtype) || op.as<Nms>() != nullptr) continue;
+    result.dtype = DType::f16;
+    for (const ValueId id : rounded_with(graph, op)) feeds_product[id] = true;
   }
 }
 

@@ -16,10 +16,6 @@ ValueId add_constant(Graph& graph, const Tensor& tensor) {
   return id;
 }
 
-Expr with_accumulator(const Expr& epilogue, const Expr& value) {
-  return rewrite(epilogue, [&](const Expr& node) { return node->fn == Fn::accumulator ? value : node; });
-}
-
 Reduce as_reduction(Graph& graph, const Conv& conv, ValueId output) {
   const int64_t depth = conv.weights.shape()[1];
   const Index at = indices(graph[output].shape);

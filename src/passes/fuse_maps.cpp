@@ -35,7 +35,13 @@ double cost_of(const Graph& graph, Op& op) {
     const auto terms = static_cast<double>(element_count(reduce->extents));
     return elements * (terms * cost_of(reduce->body) + cost_of(reduce->epilogue));
   }
-  return elements * cost_of(*expressions_of(op).at(0));
+  if (const auto* attention = op.as<Attention>()) {
+    const Shape& values = graph[attention->values].shape;
+    return elements / static_cast<double>(values[3]) * static_cast<double>(values[2]) * cost_of(attention->logit);
+  }
+  double cost = 0;
+  for (const Expr* expr : expressions_of(op)) cost += elements * cost_of(*expr);
+  return cost;
 }
 
 class Inliner {

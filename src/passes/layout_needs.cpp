@@ -76,10 +76,12 @@ ByValue<int> inner_axes(const Graph& graph, const ByValue<Need>& needs) {
         feeds_window[id] = true;
       }
       const Shape& shape = graph[id].shape;
+      if (const auto* rows = op.as<RowMap>()) wish(id, rows->axis, false);
       const bool unset = inner[id] < 0 || (shape[static_cast<size_t>(inner[id])] == 1 && !feeds_window[id]);
       if (unset || needs[id] == Need::dense || needs[id] == Need::rows) inner[id] = last_long_axis(shape);
     }
-    const int own = inner[op.output()];
+    int own = inner[op.output()];
+    if (const auto* rows = op.as<RowMap>()) own = rows->axis;
     const bool for_window = feeds_window[op.output()];
     for (const ValueId* operand : operands_of(op)) {
       if (op.as<Concat>() != nullptr) wish(*operand, own, for_window);

@@ -9,8 +9,12 @@ namespace foveal::passes {
 void prune(ir::Graph& graph);
 /// Moves a scale or shift per channel, such as batch normalisation, into the weights of the Conv before it.
 void fold_scales(ir::Graph& graph);
+/// Turns two products with a softmax between them into an Attention.
+void fuse_attention(ir::Graph& graph, const ir::Target& target);
 /// Turns pointwise Convs with a handful of weights into reductions, and short reductions into Maps, so that they fuse.
 void expand_small_ops(ir::Graph& graph, const ir::Target& target);
+/// Joins reductions along rows, and the Maps between and after them, in a RowMap.
+void fuse_rows(ir::Graph& graph, const ir::Target& target);
 /// Lets each Conv and Reduce absorb the element-wise Maps that follow it.
 void fuse_epilogues(ir::Graph& graph, const ir::Target& target);
 /// Replaces consecutive pieces of a Concat that are all the slices of one value by that value.
@@ -19,6 +23,8 @@ void rejoin_slices(ir::Graph& graph);
 void fuse_maps(ir::Graph& graph, const ir::Target& target);
 /// Turns Concats of Maps that read the same values into one Map. Returns whether there were any.
 bool merge_concats(ir::Graph& graph);
+/// Reduces in two steps where there are many terms and too few results to keep the device busy.
+void split_reductions(ir::Graph& graph, const ir::Target& target);
 /// Puts a copy at each place with a demand on layout or type. The layout pass makes most of them free.
 void insert_copies(ir::Graph& graph, const ir::Target& target);
 /// Chooses the values that are stored in FP16.

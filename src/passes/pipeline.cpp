@@ -16,8 +16,12 @@ ir::Plan make_plan(ir::Graph graph, const ir::Target& target) {
   after("import");
   fold_scales(graph);
   after("fold_scales");
+  fuse_attention(graph, target);
+  after("fuse_attention");
   expand_small_ops(graph, target);
   after("expand_small_ops");
+  fuse_rows(graph, target);
+  after("fuse_rows");
   fuse_epilogues(graph, target);
   after("fuse_epilogues");
   rejoin_slices(graph);
@@ -29,6 +33,8 @@ ir::Plan make_plan(ir::Graph graph, const ir::Target& target) {
     fuse_maps(graph, target);
     after("fuse_maps");
   }
+  split_reductions(graph, target);
+  after("split_reductions");
   insert_copies(graph, target);
   after("insert_copies");
   if (target.half_storage) {

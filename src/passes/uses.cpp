@@ -41,6 +41,10 @@ Expr instantiate(const Graph& graph, const Expr& body, const Index& at) {
   });
 }
 
+Expr with_accumulator(const Expr& epilogue, const Expr& value) {
+  return rewrite(epilogue, [&](const Expr& node) { return node->fn == Fn::accumulator ? value : node; });
+}
+
 void merge_origins(Op& op, const Op& other) {
   std::vector<int> merged;
   std::ranges::set_union(op.origins, other.origins, std::back_inserter(merged));

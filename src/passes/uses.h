@@ -52,6 +52,7 @@ ir::Expr moved_by(const ir::Op& op);
 ir::Op copy_op(const ir::Graph& graph, ir::ValueId from, ir::ValueId to, std::vector<int> origins);
 /// `body` at the position `at`, with constants at constant indices as literals.
 ir::Expr instantiate(const ir::Graph& graph, const ir::Expr& body, const ir::Index& at);
+ir::Expr with_accumulator(const ir::Expr& epilogue, const ir::Expr& value);
 /// Credits `op` with the work of `other` as well.
 void merge_origins(ir::Op& op, const ir::Op& other);
 

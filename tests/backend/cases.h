@@ -6,6 +6,7 @@
 #include "backend/accuracy.h"
 #include "ir/builder.h"
 #include "support/random.h"
+#include "support/rows.h"
 
 namespace foveal::test {
 
@@ -50,15 +51,9 @@ class Cases {
   }
 
   /// `function` of each element, in a tensor of the same type.
-  ValueId each(ValueId id, const std::function<Expr(const Expr&)>& function) {
-    return build.map(build.dtype(id), build.shape(id), [&](const Index& at) { return function(build.load(id, at)); });
-  }
+  ValueId each(ValueId id, const std::function<Expr(const Expr&)>& function) { return mapped(build, id, function); }
   /// `fn` of two real tensors, with broadcasting.
-  ValueId combine(Fn fn, ValueId a, ValueId b) {
-    return build.map(DType::f32, ir::broadcast_shapes(build.shape(a), build.shape(b)), [&](const Index& at) {
-      return ir::apply(fn, {build.broadcast(a, at), build.broadcast(b, at)});
-    });
-  }
+  ValueId combine(Fn fn, ValueId a, ValueId b) { return combined(build, fn, a, b); }
 
   Random random;
   ir::Graph graph;

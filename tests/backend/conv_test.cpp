@@ -73,6 +73,17 @@ TEST_P(Convolution, SquareWindowsWithAnyPadding) {
   });
 }
 
+TEST_P(Convolution, TapsFurtherApartThanATile) {
+  check([](Cases& cases) {
+    for (const int64_t channels : {32, 3}) {
+      Layers layers(cases, "wide dilations");
+      const ValueId x = cases.input({1, channels, 29, 33});
+      const ValueId wide = layers.conv(x, 16, {{3, 1, 24, 24, 24}, {3, 1, channels == 3 ? 1 : 18, 18, 18}}, relu);
+      layers.expect(layers.conv(wide, 24, {{3, 2, 13, 13, 5}, {2, 2, 31, 9, 30}}));
+    }
+  });
+}
+
 TEST_P(Convolution, GroupedAndDepthwise) {
   check([](Cases& cases) {
     Random& random = cases.random;

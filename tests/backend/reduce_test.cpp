@@ -114,18 +114,11 @@ TEST_P(Backend, SoftmaxAndLayerNormalisation) {
       // exp overflows on these unless the maximum is taken off first.
       cases.begin("softmax of " + to_string(shape));
       const ValueId x = cases.input(cases.random.reals(shape, 295, 305));
-      const ValueId shifted = cases.combine(Fn::sub, x, reduce_middle(cases, Reducer::max, x));
-      const ValueId power = cases.each(shifted, [](const Expr& value) { return ir::apply(Fn::exp, {value}); });
-      cases.expect(cases.combine(Fn::div, power, reduce_middle(cases, Reducer::sum, power)),
-                   roundings(16 + 4 * std::sqrt(shape[1])));
+      cases.expect(softmax(cases.build, x, 1), roundings(16 + 4 * std::sqrt(shape[1])));
 
       // The squares of these overflow FP16, and their mean cancels all but a hundredth of them.
       cases.begin("layer normalisation of " + to_string(shape));
-      const auto mean = divided_by(static_cast<double>(shape[1]));
-      const ValueId centred = cases.combine(Fn::sub, x, reduce_middle(cases, Reducer::sum, x, mean));
-      const ValueId variance = reduce_middle(cases, Reducer::sum, cases.combine(Fn::mul, centred, centred), mean);
-      const ValueId deviation = cases.each(variance, [](const Expr& v) { return ir::apply(Fn::sqrt, {v + real(1)}); });
-      cases.expect(cases.combine(Fn::div, centred, deviation), roundings(4 + 2 * std::sqrt(shape[1]), 150));
+      cases.expect(standardised(cases.build, x, 1), roundings(4 + 2 * std::sqrt(shape[1]), 150));
     }
   });
 }

@@ -1,26 +1,14 @@
 // Tuning times kernels and schedules without looking at their results, so any that it might choose must be right.
-#include <cstdlib>
-
 #include "backend/cuda/schedule.h"
 #include "backend/harness.h"
 #include "backend/layers.h"
+#include "backend/variable.h"
 #include "ir/evaluate.h"
 
 namespace foveal::test {
 namespace {
 
 using enum Activation;
-
-class Variable {
- public:
-  Variable(const char* name, const std::string& value) : name_(name) { setenv(name, value.c_str(), 1); }
-  Variable(const Variable&) = delete;
-  Variable& operator=(const Variable&) = delete;
-  ~Variable() { unsetenv(name_); }
-
- private:
-  const char* name_;
-};
 
 /// Few pixels with long sums, many pixels with short ones, several images to a tile, and matrix products.
 void layers_of_every_build(Cases& cases) {

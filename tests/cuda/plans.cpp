@@ -2,6 +2,7 @@
 
 #include "ir/builder.h"
 #include "support/random.h"
+#include "support/rows.h"
 #include "vision/detection_graph.h"
 
 namespace foveal::test {
@@ -40,7 +41,8 @@ Graph little_detector() {
     return builder.load(head, {at[0], at[1], at[2], j[0]}) * builder.load(pooled, {at[0], at[1], j[0], at[3]});
   };
   const ValueId mixed = builder.reduce(Reducer::sum, DType::f32, builder.shape(head), {40}, mix);
-  builder.output("output", builder.reshape(mixed, {2, 4 + kClasses, 1600}));
+  const ValueId attended = self_attention(builder, layer(standardised(builder, mixed, 1), 3 * (4 + kClasses), 1, 1), 1);
+  builder.output("output", builder.reshape(attended, {2, 4 + kClasses, 1600}));
   vision::add_detection(graph, {vision::Family::yolov8, 1600, kClasses}, {}, 300);
   return graph;
 }

@@ -49,6 +49,23 @@ TEST_P(Fusion, NormalisationActivationAndResidualRideInTheConv) {
   EXPECT_EQ(loads(plan.op(plan.steps[1]).as<Conv>()->epilogue).size(), 1) << "the scales are in the weights";
 }
 
+TEST_P(Fusion, ANormalisationWrittenOutIsOneStep) {
+  head(net.silu(standardised(net.build, stem(24), 1)));
+  EXPECT_EQ(steps() == "Conv RowMap Conv", !on_cpu) << steps();
+}
+
+TEST_P(Fusion, AttentionReadsAndWritesLayersInPlace) {
+  head(self_attention(net.build, stem(48), 2));
+  EXPECT_EQ(steps() == "Conv Attention Conv", target.half_storage) << steps();
+}
+
+TEST_P(Fusion, ASoftmaxOverTheQueriesIsNoAttention) {
+  const ValueId queries = net.input({1, 2, 20, 8});
+  const ValueId scores = matrix_product(net.build, queries, net.input({1, 2, 8, 20}));
+  net.output(matrix_product(net.build, net.softmax(scores, 2), net.input({1, 2, 20, 8})));
+  EXPECT_EQ(steps().find("Attention"), std::string::npos);
+}
+
 TEST_P(Fusion, AStepRemembersItsNodes) {
   net.build.begin_node({"a", "Conv"});
   ValueId x = stem(1);

@@ -36,7 +36,7 @@ TEST(Storage, AResidualIsHalf) {
 TEST(Storage, NormalisationBetweenConvsStaysInFullPrecision) {
   Net net;
   net.output(net.conv(net.softmax(net.conv(net.input({1, 3, 6, 6}), 40), 1), 8));
-  EXPECT_EQ(stored_bits(net.plan(gpu_like(true))), (std::vector<size_t>{32, 32, 32, 16, 32}));
+  EXPECT_EQ(stored_bits(net.plan(gpu_like(true))), (std::vector<size_t>{32, 16, 32}));
 }
 
 /// Chains of Convs from one input, whose inner tensors are all of kTensorBytes.

@@ -13,6 +13,9 @@ Target gpu_like(bool half_storage) {
           .conv_takes_any_strides = true,
           .step_cost = 20'000'000,
           .unroll_limit = 16,
+          .row_limit = 64,
+          .attention_limit = half_storage ? 128 : 0,
+          .split_below = 64,
           .lazy_select = true,
           .parallel_steps = true,
           .pixel_alignment = 8};
@@ -44,27 +47,7 @@ ValueId Net::batch_norm(ValueId x) {
 }
 
 ValueId Net::unary(Fn fn, ValueId x) {
-  return build.map(DType::f32, build.shape(x), [&](const Index& at) { return apply(fn, {build.load(x, at)}); });
-}
-
-ValueId Net::binary(Fn fn, ValueId a, ValueId b) {
-  return build.map(DType::f32, broadcast_shapes(build.shape(a), build.shape(b)), [&](const Index& at) {
-    return apply(fn, {build.broadcast(a, at), build.broadcast(b, at)});
-  });
-}
-
-ValueId Net::reduce(Reducer reducer, ValueId x, int axis) {
-  Shape shape = build.shape(x);
-  const int64_t extent = std::exchange(shape[static_cast<size_t>(axis)], 1);
-  return build.reduce(reducer, DType::f32, shape, {extent}, [&](Index at, const Index& over) {
-    at[static_cast<size_t>(axis)] = over[0];
-    return build.load(x, std::move(at));
-  });
-}
-
-ValueId Net::softmax(ValueId x, int axis) {
-  const ValueId powers = unary(Fn::exp, binary(Fn::sub, x, reduce(Reducer::max, x, axis)));
-  return binary(Fn::div, powers, reduce(Reducer::sum, powers, axis));
+  return mapped(build, x, [&](const Expr& value) { return apply(fn, {value}); });
 }
 
 ValueId Net::upsample(ValueId x) {

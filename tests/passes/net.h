@@ -5,6 +5,7 @@
 #include "ir/builder.h"
 #include "passes/pipeline.h"
 #include "support/random.h"
+#include "support/rows.h"
 
 namespace foveal::test {
 
@@ -28,11 +29,13 @@ struct Net {
   ValueId max_pool(ValueId x);
   ValueId batch_norm(ValueId x);
   ValueId unary(ir::Fn fn, ValueId x);
-  ValueId binary(ir::Fn fn, ValueId a, ValueId b);
+  ValueId binary(ir::Fn fn, ValueId a, ValueId b) { return combined(build, fn, a, b); }
   ValueId silu(ValueId x) { return binary(ir::Fn::mul, x, unary(ir::Fn::sigmoid, x)); }
   /// Leaves the axis with an extent of 1.
-  ValueId reduce(ir::Reducer reducer, ValueId x, int axis);
-  ValueId softmax(ValueId x, int axis);
+  ValueId reduce(ir::Reducer reducer, ValueId x, int axis) {
+    return reduced(build, reducer, x, static_cast<size_t>(axis));
+  }
+  ValueId softmax(ValueId x, int axis) { return test::softmax(build, x, static_cast<size_t>(axis)); }
   ValueId upsample(ValueId x);
 
   ir::Plan plan(const ir::Target& target) const { return passes::make_plan(graph, target); }

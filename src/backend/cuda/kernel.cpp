@@ -16,6 +16,8 @@ Recipe recipe_for(const Plan& plan, const Op& op, const Machine& machine) {
   if (op.as<Resample>() != nullptr) return resample_recipe(plan, op);
   if (op.as<Nms>() != nullptr) return nms_recipe(plan, op);
   if (op.as<Masks>() != nullptr) return masks_recipe(plan, op, machine);
+  if (op.as<RowMap>() != nullptr) return row_map_recipe(plan, op, machine);
+  if (op.as<Attention>() != nullptr) return attention_recipe(plan, op, machine);
   if (op.as<TopK>() != nullptr) return top_k_recipe(plan, op);
   const WindowProblem problem(plan, op);
   if (op.as<Pool>() != nullptr || problem.is_depthwise()) return window_recipe(problem, machine);
@@ -48,6 +50,10 @@ std::string problem_of(const Plan& plan, const Op& op) {
   }
   if (const auto* reduce = op.as<Reduce>()) {
     text += fmt::format(" {} {}", static_cast<int>(reduce->reducer), foveal::to_string(reduce->extents));
+  }
+  if (const auto* rows = op.as<RowMap>()) {
+    text += fmt::format(" {}", rows->axis);
+    for (const auto& statistic : rows->statistics) text += fmt::format(" {}", name_of(statistic.reducer));
   }
   for (const ValueId id : op.outputs) text += plan.buffer(id).space == Space::output ? " output" : "";
   Op copy = op;

@@ -63,6 +63,9 @@ ir::Target target_for(const Machine& machine) {
           .conv_takes_any_strides = true,
           .step_cost = 20'000'000,  // what a large GPU computes in the two microseconds that a step takes at least
           .unroll_limit = 16,
+          .row_limit = 8192,
+          .attention_limit = machine.uses_tensor_cores ? 128 : 0,
+          .split_below = machine.multiprocessors * int64_t{32},
           .lazy_select = true,
           .parallel_steps = true,
           .pixel_alignment = 8};

@@ -124,7 +124,7 @@ std::string ExpressionWriter::write_branches(const Expr& select) {
 std::string ExpressionWriter::compute(const Expr& expr) {
   switch (expr->fn) {
     case Fn::index: return expr->integer == lane_axis_ ? "e" : fmt::format("at[{}]", expr->integer);
-    case Fn::accumulator: return "result";
+    case Fn::accumulator: return expr->integer == 0 ? "result" : fmt::format("result[{}]", expr->integer - 1);
     case Fn::load: return write_load_(*this, expr);
     case Fn::linear: return compute_linear(expr);
     default: break;

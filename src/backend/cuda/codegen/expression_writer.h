@@ -10,7 +10,7 @@
 namespace foveal::backend::cuda {
 
 /// Writes expressions as C++ statements. Only numbers and names of its own reach the text, never a model's names.
-/// Loop variable i is `at[i]`, or `e` for `lane_axis`; the accumulator is `result`.
+/// Loop variable i is `at[i]`, or `e` for `lane_axis`; the accumulator is `result`, and statistic k `result[k]`.
 class ExpressionWriter {
  public:
   /// Gives the text of a load. It may call `write` for the address.

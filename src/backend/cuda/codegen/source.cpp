@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ir/axis_group.h"
+
 namespace foveal::backend::cuda {
 namespace {
 
@@ -58,16 +60,19 @@ int coalesced_loads(const Plan& plan, const Expr& body, size_t axis, size_t rank
   }));
 }
 
-Index memory_order(const Plan& plan, ValueId id, const Expr& flat) {
-  const Shape& shape = plan.graph[id].shape;
-  std::vector<size_t> axes(shape.size());
+std::vector<size_t> axes_in_memory_order(const Plan& plan, ValueId id) {
+  std::vector<size_t> axes(plan.graph[id].shape.size());
   std::iota(axes.begin(), axes.end(), 0);
   std::ranges::stable_sort(axes, std::greater{}, [&](size_t axis) { return plan.placement(id).strides[axis]; });
-  Shape ordered;
-  for (const size_t axis : axes) ordered.push_back(shape[axis]);
-  const Index digits = unflatten(flat, ordered);
+  return axes;
+}
+
+Index memory_order(const Plan& plan, ValueId id, const Expr& flat) {
+  const Shape& shape = plan.graph[id].shape;
+  AxisGroup all;
+  for (const size_t axis : axes_in_memory_order(plan, id)) all.add(axis, shape[axis]);
   Index at(shape.size());
-  for (size_t i = 0; i < axes.size(); ++i) at[axes[i]] = digits[i];
+  all.place(flat, at);
   return at;
 }
 
@@ -158,7 +163,7 @@ void Source::add_term(std::string_view name, const Expr& value, std::string_view
                             [&](ExpressionWriter& writer, const Expr& load) { return scalar_load(writer, load); });
   structs_ += fmt::format(
       "struct {} {{\n  using Value = {};\n  {}\n  template <class T, class I>\n"
-      "  static FOVEAL_DEVICE Value value(const T& tensors, const I* at) {{\n{}  }}\n}};\n",
+      "  static FOVEAL_DEVICE Value value(const T& tensors, const I* at, float result = 0) {{\n{}  }}\n}};\n",
       name, value->kind == Kind::real ? "float" : "long long", members, computer.returning(value));
 }
 

@@ -26,13 +26,14 @@ class Source {
   void set_flag(std::string_view name, bool value);
   /// Any other member of P.
   void declare(std::string_view declaration);
-  /// Sets the constant `name` to the value's place among the kernel's tensors.
+  /// The value's place among the kernel's tensors.
+  int slot_of(ir::ValueId id) const;
   void set_slot(std::string_view name, ir::ValueId id) { set(name, slot_of(id)); }
   /// Declares `Index` as the narrowest type that counts to `largest`.
   void set_index_type(int64_t largest);
 
   void add_body(std::string_view name, const BodySpec& spec);
-  /// A struct with a function `value(tensors, at)`, and `members`.
+  /// A struct with a function `value(tensors, at, result)`, and `members`.
   void add_term(std::string_view name, const ir::Expr& value, std::string_view members);
 
   struct Entry {
@@ -45,7 +46,6 @@ class Source {
   Kernel finish(const Entry& entry) const;
 
  private:
-  int slot_of(ir::ValueId id) const;
   std::string scalar_load(ExpressionWriter& writer, const ir::Expr& load);
 
   const ir::Plan& plan_;
@@ -59,6 +59,8 @@ std::string_view type_of(DType dtype);
 bool is_aligned(const ir::Plan& plan, ir::ValueId id, int64_t stride, int width);
 /// How many loads of `body`, which has `rank` loop variables, move by at most one element with the variable `axis`.
 int coalesced_loads(const ir::Plan& plan, const ir::Expr& body, size_t axis, size_t rank);
+/// From the outermost to the innermost.
+std::vector<size_t> axes_in_memory_order(const ir::Plan& plan, ir::ValueId id);
 /// The position of the element that is `flat`-th in the order that the value has in memory.
 ir::Index memory_order(const ir::Plan& plan, ir::ValueId id, const ir::Expr& flat);
 

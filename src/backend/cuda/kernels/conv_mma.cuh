@@ -140,7 +140,7 @@ class ConvMma {
 
   /// Each lane addresses one row of each fragment. Rows beyond the tile repeat its last pixel, and are not stored.
   FOVEAL_DEVICE void find_rows() {
-    const int own = warp_k() / P::kSplitChannels * kOwnRows * P::kDilationY * P::kRowBytes +
+    const int own = warp_k() / P::kSplitChannels * kOwnRows * P::kPatchDilationY * P::kRowBytes +
                     (warp_k() % P::kSplitChannels * kOwnDepth * 2 + lane() / 16) * kUnitBytes;
 #pragma unroll
     for (int m = 0; m < P::kFragmentsM; ++m) {
@@ -161,7 +161,7 @@ class ConvMma {
 
   /// Where the `i`th step of the warp's `dy`th row of the window reads a patch.
   static FOVEAL_DEVICE int step_bytes(int dy, int i) {
-    return dy * P::kDilationY * P::kRowBytes + column_bytes<P>(i / kOwnDepth * P::kDilationX) +
+    return dy * P::kPatchDilationY * P::kRowBytes + column_bytes<P>(i / kOwnDepth * P::kPatchDilationX) +
            i % kOwnDepth * 2 * kUnitBytes;
   }
 

@@ -4,6 +4,8 @@
 // With a horizontal stride, the columns are sorted by their remainder, so that the pixels which one tap reads are
 // neighbours. The pitches are padded so that the 8 rows of a fragment fall into different banks.
 //
+// Where a window's taps lie further apart than the tile reaches, the gaps between them are left out.
+//
 // An image with up to four channels is "folded": its pixels are padded to kFold channels and packed side by side,
 // so that one row of the window is a contiguous run, which counts as the channels of a single tap.
 #pragma once
@@ -22,6 +24,12 @@ struct Corner {
 template <class P>
 FOVEAL_DEVICE constexpr int column_bytes(int x) {
   return (x % P::kStrideX * ceil_div(P::kPatchWidth, P::kStrideX) + x / P::kStrideX) * P::kSlotBytes;
+}
+
+/// From a row or column of a patch to its distance from the first in the input.
+template <int kDilation, int kPatchDilation>
+FOVEAL_DEVICE int with_gaps(unsigned place) {
+  return kDilation == kPatchDilation ? place : place / kPatchDilation * kDilation + place % kPatchDilation;
 }
 
 /// One unit of a patch. The units are dealt to the threads in the order that they have in a channels-last input.
@@ -49,9 +57,12 @@ struct PatchUnit {
     image = P::kTileImages == 1 ? 0 : pixel / (P::kPatchWidth * P::kPatchHeight);
   }
 
+  FOVEAL_DEVICE int down() const { return with_gaps<P::kDilationY, P::kPatchDilationY>(row); }
+  FOVEAL_DEVICE int across() const { return with_gaps<P::kDilationX, P::kPatchDilationX>(column); }
+
   FOVEAL_DEVICE int bytes() const {
-    const int across = P::kFold != 0 ? column * kUnitBytes : column_bytes<P>(column) + channel / 8 * kUnitBytes;
-    return image * P::kImageBytes + row * P::kRowBytes + across;
+    const int in_row = P::kFold != 0 ? column * kUnitBytes : column_bytes<P>(column) + channel / 8 * kUnitBytes;
+    return image * P::kImageBytes + row * P::kRowBytes + in_row;
   }
 };
 
@@ -67,8 +78,8 @@ class AsyncLoader {
     for (int round = 0; round < Unit::kPerThread; ++round) {
       const Unit unit(round);
       const int image = corner.image + unit.image;
-      const int y = corner.y * P::kStrideY - P::kPadTop + unit.row;
-      const int x = corner.x * P::kStrideX - P::kPadLeft + unit.column;
+      const int y = corner.y * P::kStrideY - P::kPadTop + unit.down();
+      const int x = corner.x * P::kStrideX - P::kPadLeft + unit.across();
       const bool exists =
           (P::kImages % P::kTileImages == 0 || image < P::kImages) && inside(y, P::kHeight) && inside(x, P::kWidth);
       const Index offset = static_cast<Index>(image) * P::kImageStride + static_cast<Index>(y) * P::kRowStride +
@@ -142,8 +153,8 @@ class GatherLoader {
     constexpr int kChannelsPerPixel = P::kFold != 0 ? P::kFold : 8;
     const Unit unit(round);
     const int image = corner_.image + unit.image;
-    const int y = corner_.y * P::kStrideY - P::kPadTop + unit.row;
-    const int x = corner_.x * P::kStrideX - P::kPadLeft + unit.column * (8 / kChannelsPerPixel);
+    const int y = corner_.y * P::kStrideY - P::kPadTop + unit.down();
+    const int x = corner_.x * P::kStrideX - P::kPadLeft + unit.across() * (8 / kChannelsPerPixel);
     const int channel = P::kFold != 0 ? 0 : chunk * P::kChunk + unit.channel;
     const bool row_exists = Unit::exists(round) && image < P::kImages && inside(y, P::kHeight);
     const auto* first =

@@ -52,6 +52,14 @@ FOVEAL_DEVICE float approximate_tanh(float x) {
   return x;
 }
 
+FOVEAL_DEVICE float approximate_exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+/// The value of the lane whose number differs from this one's by the bits of `distance`. All 32 must call it.
+FOVEAL_DEVICE float swap_in_warp(float value, int distance) { return __shfl_xor_sync(~0U, value, distance); }
+
 FOVEAL_DEVICE unsigned long long nanoseconds() {
   unsigned long long now;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
@@ -89,6 +97,13 @@ FOVEAL_DEVICE unsigned shared_address(const void* pointer) {
 /// Lanes 0 to 15 give the addresses of 16 rows of 8 halves, and lanes 16 to 31 those of the rows' next 8.
 FOVEAL_DEVICE void load_matrices(unsigned (&fragment)[4], unsigned row_address) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(fragment[0]), "=r"(fragment[1]), "=r"(fragment[2]), "=r"(fragment[3])
+               : "r"(row_address));
+}
+
+/// The same, with each 8x8 transposed.
+FOVEAL_DEVICE void load_turned_matrices(unsigned (&fragment)[4], unsigned row_address) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(fragment[0]), "=r"(fragment[1]), "=r"(fragment[2]), "=r"(fragment[3])
                : "r"(row_address));
 }

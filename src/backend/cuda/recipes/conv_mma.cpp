@@ -108,6 +108,8 @@ Kernel build(const WindowProblem& problem, const MmaTile& tile) {
       {"kFold", geometry.fold},
       {"kPatchHeight", geometry.patch_height},
       {"kPatchWidth", geometry.patch_width},
+      {"kPatchDilationY", slide_in_patch(problem.window.y, tile.height).dilation},
+      {"kPatchDilationX", slide_in_patch(problem.window.x, tile.width).dilation},
       {"kSlotBytes", geometry.slot_bytes},
       {"kRowBytes", geometry.row_bytes},
       {"kImageBytes", geometry.image_bytes},

@@ -19,8 +19,8 @@ void fit_shape(const WindowProblem& problem, MmaTile& tile) {
     const int64_t height = ceil_div(problem.out_height, rows);
     const int64_t images = std::min(pixels / (width * height), problem.images);
     const int64_t tiles = ceil_div(problem.out_width, width) * rows * ceil_div(problem.images, images);
-    const int64_t patch = images * ((height - 1) * down.stride + down.span()) *
-                          ((width - 1) * across.stride + across.span() + (fold_of(problem) != 0 ? 8 : 0));
+    const int64_t patch =
+        images * patch_extent(down, height) * (patch_extent(across, width) + (fold_of(problem) != 0 ? 8 : 0));
     const double conflicts = width % 8 == 0 || down.stride == 1 || width % 2 == 0 ? 1 : 1.1;
     const double cost = static_cast<double>(tiles * (2 * pixels * down.stride * across.stride + patch)) * conflicts *
                         (width % 8 == 0 ? 1 : 1.02);

@@ -28,6 +28,15 @@ int64_t depth_of(const WindowProblem& problem) {
   return round_up(fold != 0 ? fold * problem.window.x.size : problem.channels, 16);
 }
 
+ir::Slide slide_in_patch(ir::Slide slide, int64_t outputs) {
+  slide.dilation = std::min(slide.dilation, (outputs - 1) * slide.stride + 1);
+  return slide;
+}
+
+int64_t patch_extent(const ir::Slide& slide, int64_t outputs) {
+  return (outputs - 1) * slide.stride + slide_in_patch(slide, outputs).span();
+}
+
 MmaTile smallest_tile(const WindowProblem& problem) {
   return {1, 1, 1, 1, 1, 1, 1, 1, 2, fold_of(problem) != 0 ? static_cast<int>(depth_of(problem)) : 16, 2, 0, 0, 0};
 }
@@ -42,7 +51,7 @@ MmaGeometry::MmaGeometry(const WindowProblem& problem, const MmaTile& tile) : fo
   filter_blocks = ceil_div(problem.filters, tile.filters());
   blocks = (tile.tile_step != 0 ? tile.tile_step : tiles) * filter_blocks * problem.groups;
 
-  patch_height = (tile.height - 1) * down.stride + down.span();
+  patch_height = patch_extent(down, tile.height);
   if (fold != 0) {
     slot_bytes = across.stride * fold * 2;
     patch_width = ((tile.width - 1) * slot_bytes + tile.chunk * 2) / 16;
@@ -50,7 +59,7 @@ MmaGeometry::MmaGeometry(const WindowProblem& problem, const MmaTile& tile) : fo
     row_bytes = patch_width * 16;
   } else {
     slot_bytes = tile.chunk * 2 + 16;
-    patch_width = (tile.width - 1) * across.stride + across.span();
+    patch_width = patch_extent(across, tile.width);
     patch_units = tile.images * patch_height * patch_width * (tile.chunk / 8);
     row_bytes = round_up(patch_width, across.stride) * slot_bytes;
   }

@@ -30,6 +30,10 @@ int fold_of(const WindowProblem& problem);
 /// The channels of one tap, which for a folded image are a row of the window.
 int64_t depth_of(const WindowProblem& problem);
 
+/// A window as it slides over a patch for `outputs` outputs, which leaves out what lies under none of their taps.
+ir::Slide slide_in_patch(ir::Slide slide, int64_t outputs);
+int64_t patch_extent(const ir::Slide& slide, int64_t outputs);
+
 /// What follows from a tile.
 struct MmaGeometry {
   MmaGeometry(const WindowProblem& problem, const MmaTile& tile);

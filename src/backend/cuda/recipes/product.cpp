@@ -1,5 +1,6 @@
 #include "backend/cuda/recipes/recipes.h"
 #include "backend/cuda/recipes/shortlist.h"
+#include "ir/axis_group.h"
 
 namespace foveal::backend::cuda {
 namespace {
@@ -14,35 +15,18 @@ struct ProductTile {
   int rows, columns, chunk;
 };
 
-/// Some of a result's axes, in memory order, which one loop variable runs through.
-struct Axes {
-  std::vector<size_t> axes;
-  Shape shape;
-
-  int64_t count() const { return element_count(shape); }
-  void place(const Expr& flat, Index& at) const {
-    const Index digits = unflatten(flat, shape);
-    for (size_t i = 0; i < axes.size(); ++i) at[axes[i]] = digits[i];
-  }
-};
-
 /// A sum of `left * right`, where only `left` moves with the rows and only `right` with the columns.
 struct Product {
   Product(const Plan& whole, const Op& own) : plan(whole), op(own), reduce(*own.as<Reduce>()) {
     const Shape& shape = plan.graph[op.output()].shape;
-    std::vector<size_t> order;
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      if (shape[axis] > 1) order.push_back(axis);
-    }
-    std::ranges::stable_sort(order, std::greater{},
-                             [&](size_t axis) { return plan.placement(op.output()).strides[axis]; });
+    std::vector<size_t> order = axes_in_memory_order(plan, op.output());
+    std::erase_if(order, [&](size_t axis) { return shape[axis] == 1; });
     const auto moves = [](const Expr& factor, size_t axis) { return uses_axis(factor, static_cast<int>(axis)); };
     // Columns are stored as vectors, so they get the innermost axis.
     if (!order.empty() && moves(left, order.back())) std::swap(left, right);
     for (const size_t axis : order) {
-      Axes& side = moves(left, axis) == moves(right, axis) ? matrices : (moves(left, axis) ? rows : columns);
-      side.axes.push_back(axis);
-      side.shape.push_back(shape[axis]);
+      AxisGroup& side = moves(left, axis) == moves(right, axis) ? matrices : (moves(left, axis) ? rows : columns);
+      side.add(axis, shape[axis]);
     }
   }
 
@@ -64,7 +48,7 @@ struct Product {
   Expr left = reduce.body->args[0];
   Expr right = reduce.body->args[1];
   int64_t depth = element_count(reduce.extents);
-  Axes matrices, rows, columns;
+  AxisGroup matrices, rows, columns;
 };
 
 void add_factor(Source& source, std::string_view name, const Product& product, const Expr& factor, Index at) {

@@ -9,6 +9,8 @@ Recipe map_recipe(const ir::Plan& plan, const ir::Op& op, const Machine& machine
 Recipe reduce_recipe(const ir::Plan& plan, const ir::Op& op, const Machine& machine);
 /// Nothing unless the Reduce multiplies matrices.
 std::optional<Recipe> product_recipe(const ir::Plan& plan, const ir::Op& op, const Machine& machine);
+Recipe row_map_recipe(const ir::Plan& plan, const ir::Op& op, const Machine& machine);
+Recipe attention_recipe(const ir::Plan& plan, const ir::Op& op, const Machine& machine);
 Recipe resample_recipe(const ir::Plan& plan, const ir::Op& op);
 Recipe nms_recipe(const ir::Plan& plan, const ir::Op& op);
 Recipe top_k_recipe(const ir::Plan& plan, const ir::Op& op);

@@ -13,6 +13,9 @@ constexpr int kReduceThreads = 256;
 struct ReduceConfig {
   int lanes;
   int lanes_are_inner;
+
+  /// Eight results side by side fill a sector.
+  int threads() const { return std::max(kReduceThreads, lanes_are_inner != 0 ? lanes : lanes * 8); }
 };
 
 /// The body in the kernel's loop variables: the result's number in memory order, and the term's.
@@ -40,7 +43,7 @@ std::vector<Choice> reduce_candidates(const Plan& plan, const Op& op, const Mach
   const int64_t wanted = std::max<int64_t>(machine.multiprocessors * int64_t{1024} / loops.results, inner ? 16 : 1);
   const int64_t ideal = std::clamp<int64_t>(wanted, 1, std::max<int64_t>(loops.terms / 4, 1));
   Shortlist<ReduceConfig> shortlist;
-  for (int lanes = 1; lanes <= (inner ? kReduceThreads : kReduceThreads / 8); lanes *= 2) {
+  for (int lanes = 1; lanes <= (inner ? kReduceThreads : 128); lanes *= 2) {
     shortlist.add({lanes, inner ? 1 : 0}, mismatch(lanes, ideal));
   }
   return std::move(shortlist).best(4);
@@ -58,7 +61,7 @@ Kernel build(const Plan& plan, const Op& op, const ReduceConfig& config) {
   source.set("kResults", loops.results);
   source.set("kTerms", loops.terms);
   source.set("kLanes", config.lanes);
-  source.set("kOutputs", kReduceThreads / config.lanes);
+  source.set("kOutputs", config.threads() / config.lanes);
   source.set_flag("kLanesAreInner", config.lanes_are_inner != 0);
   source.set("kUnroll", std::clamp<int64_t>(256 / nodes, 1, 16));
   if (reduce.reducer == Reducer::arg_max) {
@@ -69,9 +72,9 @@ Kernel build(const Plan& plan, const Op& op, const ReduceConfig& config) {
     source.add_body("Body", {op.output(), loops.at, substitute(reduce.epilogue, loops.at)});
     source.add_term("Term", loops.body, "");
   }
-  Kernel kernel = source.finish({"reduce.cuh", "reduce<P, Term, Body>", kReduceThreads});
+  Kernel kernel = source.finish({"reduce.cuh", "reduce<P, Term, Body>", config.threads()});
   kernel.name = fmt::format("{} by {} lanes", reducer, config.lanes);
-  kernel.blocks = ceil_div(loops.results, kReduceThreads / config.lanes);
+  kernel.blocks = ceil_div(loops.results, config.threads() / config.lanes);
   return kernel;
 }
 

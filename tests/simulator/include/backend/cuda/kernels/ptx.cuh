@@ -44,6 +44,10 @@ inline unsigned fma_halves(unsigned a, unsigned b, unsigned c) {
 }
 
 inline float approximate_tanh(float x) { return tanhf(x); }
+inline float approximate_exp2(float x) { return exp2f(x); }
+inline float swap_in_warp(float value, int distance) {
+  return static_cast<const float*>(simulator::exchange_in_warp(&value, sizeof(value)))[threadIdx.x % 32 ^ distance];
+}
 inline unsigned long long nanoseconds() { return 0; }
 
 template <class T>
@@ -59,6 +63,16 @@ inline void load_matrices(unsigned (&fragment)[4], unsigned row_address) {
   const auto* rows = static_cast<const unsigned*>(simulator::exchange_in_warp(&row_address, sizeof(row_address)));
   const int lane = threadIdx.x % 32;
   for (int i = 0; i < 4; ++i) memcpy(&fragment[i], dynamic_shared() + rows[i * 8 + lane / 4] + lane % 4 * 4, 4);
+}
+
+inline void load_turned_matrices(unsigned (&fragment)[4], unsigned row_address) {
+  simulator::require_shared(dynamic_shared() + row_address);
+  const auto* rows = static_cast<const unsigned*>(simulator::exchange_in_warp(&row_address, sizeof(row_address)));
+  const int lane = threadIdx.x % 32;
+  char* halves = reinterpret_cast<char*>(fragment);
+  for (int i = 0; i < 8; ++i) {
+    memcpy(halves + 2 * i, dynamic_shared() + rows[i / 2 * 8 + lane % 4 * 2 + i % 2] + lane / 4 * 2, 2);
+  }
 }
 
 /// For each 8 of depth, `words` has the pair of a's upper rows, that of its lower rows, and b's.

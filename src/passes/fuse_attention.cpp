@@ -1,0 +1,235 @@
+// Exporters write attention in many ways, with reshapes, scales and masks between its parts. Written out as one
+// expression, they are all the same: a sum over the keys of values * exp(logit - its maximum) / the sum of those.
+#include <algorithm>
+#include <cmath>
+
+#include "ir/axis_group.h"
+#include "passes/passes.h"
+#include "passes/uses.h"
+
+namespace foveal::passes {
+namespace {
+
+using namespace ir;
+
+constexpr size_t kMostExpandedNodes = 128;
+/// Over fewer keys, the reductions are better written out.
+constexpr int64_t kLeastKeys = 17;
+
+/// All in the loop variables of the last product: its result's, then the key's, then the depth's.
+struct Parts {
+  Expr query, key, value;
+  Expr logit;
+  bool zero_for_nan = false;
+  int64_t depth = 0;
+  Op credit;  ///< has the origins of all that is replaced
+};
+
+bool is_product(const Reduce* reduce) {
+  return reduce != nullptr && reduce->reducer == Reducer::sum && reduce->extents.size() == 1 &&
+         reduce->body->fn == Fn::mul && reduce->body->kind == Kind::real;
+}
+
+/// The x of "0 where x is NaN, or else x", or null.
+Expr guarded_by_zero(const Expr& expr) {
+  if (expr->fn != Fn::select) return {};
+  for (const Expr& x : {expr->args[1], expr->args[2]}) {
+    const Expr is_number = apply(Fn::less_equal, {x, real(INFINITY)});
+    if (expr == select(is_number, x, real(0)) || expr == select(integer(1) - is_number, real(0), x)) return x;
+  }
+  return {};
+}
+
+class AttentionFinder {
+ public:
+  explicit AttentionFinder(const Graph& graph) : graph_(graph), uses_(graph) {
+    for (const Op& op : graph.ops) {
+      const auto follows_reduction = [&](ValueId id) { return bodies_[id] || reduce_of(id) != nullptr; };
+      if (op.as<Map>() == nullptr || std::ranges::none_of(inputs_of(op), follows_reduction)) continue;
+      const Expr body = expanded(op.as<Map>()->body);
+      if (post_order(body).size() <= kMostExpandedNodes) bodies_[op.output()] = body;
+    }
+  }
+
+  std::optional<Parts> match(const Op& op, size_t weights_side) const {
+    const Reduce& product = *op.as<Reduce>();
+    const auto key_axis = static_cast<int>(graph_[op.output()].shape.size());
+    const Expr key_index = index(key_axis, product.extents[0]);
+    Parts parts{.value = product.body->args[1 - weights_side], .credit = op};
+    Expr weight = expanded(product.body->args[weights_side]);
+    if (const Expr inner = guarded_by_zero(weight)) {
+      weight = inner;
+      parts.zero_for_nan = true;
+    }
+    const Expr logit = softmax_argument(weight, key_index);
+    if (!logit) return std::nullopt;
+
+    std::vector<Expr> products = loads(logit);
+    std::erase_if(products, [&](const Expr& load) { return !is_product(reduce_of(source_of(load))); });
+    if (products.size() != 1) return std::nullopt;
+    const Expr score = products[0];
+    const Reduce& scores = *reduce_of(source_of(score));
+    parts.depth = scores.extents[0];
+    const Expr term = term_at(scores, score, index(key_axis + 1, parts.depth));
+    if (term->fn != Fn::mul) return std::nullopt;
+    parts.query = term->args[0];
+    parts.key = term->args[1];
+    if (uses_axis(parts.query, key_axis)) std::swap(parts.query, parts.key);
+    if (uses_axis(parts.query, key_axis)) return std::nullopt;
+
+    const float scale = take_scale(parts.query, parts.credit) * take_scale(parts.key, parts.credit);
+    const Expr scaled =
+        with_accumulator(instantiate(graph_, scores.epilogue, score->args), accumulator() * real(scale));
+    parts.logit = rewrite(logit, [&](const Expr& node) { return node == score ? scaled : node; });
+    credit_back(product.body->args[weights_side], source_of(score), parts.credit);
+    return parts;
+  }
+
+ private:
+  const Reduce* reduce_of(ValueId id) const { return uses_.written_by<Reduce>(graph_, id); }
+
+  /// With the Maps that follow reductions written out.
+  Expr expanded(const Expr& expr) const {
+    return rewrite(expr, [&](const Expr& node) {
+      const bool expands = node->fn == Fn::load && bodies_[source_of(node)];
+      return expands ? instantiate(graph_, bodies_[source_of(node)], node->args) : node;
+    });
+  }
+
+  Expr term_at(const Reduce& reduce, const Expr& load, const Expr& position) const {
+    Index at = load->args;
+    at.push_back(position);
+    return instantiate(graph_, reduce.body, at);
+  }
+
+  /// Whether `result` is the reduction of `term` over the loop variable `key`.
+  bool reduces(const Expr& result, Reducer reducer, const Expr& term, const Expr& key) const {
+    const Reduce* reduce = result->fn == Fn::load ? reduce_of(source_of(result)) : nullptr;
+    return reduce != nullptr && reduce->reducer == reducer && reduce->extents == Shape{key->range.high + 1} &&
+           reduce->epilogue == accumulator() && !uses_axis(result, static_cast<int>(key->integer)) &&
+           expanded(term_at(*reduce, result, key)) == term;
+  }
+
+  Expr softmax_argument(const Expr& weight, const Expr& key) const {
+    if (weight->fn != Fn::div || weight->args[0]->fn != Fn::exp) return {};
+    const Expr& lowered = weight->args[0]->args[0];
+    const bool is_softmax = lowered->fn == Fn::sub && reduces(weight->args[1], Reducer::sum, weight->args[0], key) &&
+                            reduces(lowered->args[1], Reducer::max, lowered->args[0], key);
+    return is_softmax ? lowered->args[0] : Expr();
+  }
+
+  /// Follows a factor back through moves and constant scales. Without its scale it can be a view of a layer's output.
+  float take_scale(Expr& factor, Op& credit) const {
+    float scale = 1;
+    while (factor->fn == Fn::load && uses_.written_by<Map>(graph_, source_of(factor)) != nullptr) {
+      const Op& writer = graph_.ops[uses_.writer[source_of(factor)]];
+      Expr body = instantiate(graph_, writer.as<Map>()->body, factor->args);
+      float own = 1;
+      if (body->fn == Fn::mul || body->fn == Fn::div) {
+        const size_t number = body->fn == Fn::mul && body->args[0]->fn == Fn::constant ? 0 : 1;
+        if (body->args[number]->fn != Fn::constant) break;
+        own = body->fn == Fn::mul ? body->args[number]->real : 1 / body->args[number]->real;
+        body = body->args[1 - number];
+      }
+      if (body->fn != Fn::load) break;
+      scale *= own;
+      factor = body;
+      merge_origins(credit, writer);
+    }
+    return scale;
+  }
+
+  /// Credits the ops between the scores and the weights.
+  void credit_back(const Expr& weights, ValueId scores, Op& credit) const {
+    ByValue<bool> is_between;
+    for (const Expr& load : loads(weights)) is_between[source_of(load)] = true;
+    for (size_t place = uses_.writer[credit.output()]; place-- > uses_.writer[scores];) {
+      const Op& op = graph_.ops[place];
+      if (!is_between[op.output()] || (!bodies_[op.output()] && op.as<Reduce>() == nullptr)) continue;
+      merge_origins(credit, op);
+      for (const ValueId id : inputs_of(op)) is_between[id] = true;
+    }
+  }
+
+  const Graph& graph_;
+  const Uses uses_;
+  ByValue<Expr> bodies_;
+};
+
+/// The axes of the last product's result, by the parts that move with them.
+struct Roles {
+  Roles(const Shape& shape, const Parts& parts) : rank(shape.size()) {
+    for (size_t axis = 0; axis < rank; ++axis) {
+      const auto moves = [&](const Expr& part) { return uses_axis(part, static_cast<int>(axis)); };
+      if (!moves(parts.query) && !moves(parts.key) && !moves(parts.logit)) {
+        columns.add(axis, shape[axis]);
+      } else if (!moves(parts.key) && !moves(parts.value)) {
+        queries.add(axis, shape[axis]);
+      } else {
+        (images.count() == 1 ? images : heads).add(axis, shape[axis]);
+      }
+    }
+    if (heads.count() == 1) std::swap(images, heads);
+  }
+
+  /// A part in other loop variables, of which the first two are the image and the head.
+  Expr moved(const Expr& part, const Expr& query, const Expr& column, const Expr& key, const Expr& depth) const {
+    Index at(rank);
+    images.place(index(0, images.count()), at);
+    heads.place(index(1, heads.count()), at);
+    queries.place(query, at);
+    columns.place(column, at);
+    at.insert(at.end(), {key, depth});
+    return substitute(part, at);
+  }
+
+  size_t rank;
+  AxisGroup images, heads, queries, columns;
+};
+
+void append_attention(Graph& graph, std::vector<Op>& ops, const Op& last, const Parts& parts, const Roles& roles) {
+  const int64_t keys = last.as<Reduce>()->extents[0];
+  const int64_t queries = roles.queries.count();
+  const int64_t columns = roles.columns.count();
+  const auto operand = [&](int64_t rows, int64_t length, const Expr& body) {
+    const ValueId id = graph.add_value(DType::f32, {roles.images.count(), roles.heads.count(), rows, length});
+    ops.push_back({Map{body}, {id}, parts.credit.origins});
+    return id;
+  };
+  const Expr none = integer(0);
+  const Expr depth = index(3, parts.depth);
+  const Attention attention{
+      operand(queries, parts.depth, roles.moved(parts.query, index(2, queries), none, none, depth)),
+      operand(keys, parts.depth, roles.moved(parts.key, none, none, index(2, keys), depth)),
+      operand(keys, columns, roles.moved(parts.value, none, index(3, columns), index(2, keys), none)),
+      roles.moved(parts.logit, index(2, queries), none, index(3, keys), none), parts.zero_for_nan};
+  const ValueId mixed = graph.add_value(DType::f32, {roles.images.count(), queries, roles.heads.count(), columns});
+  ops.push_back({attention, {mixed}, parts.credit.origins});
+  const Index at = indices(graph[last.output()].shape);
+  const Expr result =
+      graph.load(mixed, {roles.images.flat(at), roles.queries.flat(at), roles.heads.flat(at), roles.columns.flat(at)});
+  ops.push_back({Map{with_accumulator(last.as<Reduce>()->epilogue, result)}, last.outputs, last.origins});
+}
+
+}  // namespace
+
+void fuse_attention(Graph& graph, const Target& target) {
+  if (target.attention_limit == 0) return;
+  const AttentionFinder finder(graph);
+  std::vector<Op> ops;
+  const auto replace = [&](const Op& op, size_t weights_side) {
+    const auto parts = finder.match(op, weights_side);
+    if (!parts) return false;
+    const Roles roles(graph[op.output()].shape, *parts);
+    if (std::max(parts->depth, roles.columns.count()) > target.attention_limit) return false;
+    append_attention(graph, ops, op, *parts, roles);
+    return true;
+  };
+  for (const Op& op : graph.ops) {
+    const bool may_be_last = is_product(op.as<Reduce>()) && op.as<Reduce>()->extents[0] >= kLeastKeys;
+    if (!may_be_last || !(replace(op, 0) || replace(op, 1))) ops.push_back(op);
+  }
+  graph.ops = std::move(ops);
+}
+
+}  // namespace foveal::passes
