@@ -30,18 +30,31 @@ ByValue<int> depths_of(const Graph& graph) {
   return depths;
 }
 
-/// An epilogue that does the work of the Maps at `places`; the last of them is the only one that others read.
-struct Fusion {
+/// A value that has the elements of a result, each once, and what an epilogue has made of them.
+struct Member {
   Expr epilogue;
+  Index at;    ///< the position in this value, from the result's
+  Index back;  ///< the position in the result, from this value's
+};
+
+/// The work of the Maps at `places`; the last of them is the only one that others read.
+struct Fusion {
+  Member last;
   std::vector<size_t> places;
 };
 
-/// Follows a result through the Maps that keep its elements in row-major order, reshapes included.
+Index substituted(Index positions, const Index& at) {
+  for (Expr& position : positions) position = substitute(position, at);
+  return positions;
+}
+
+/// Follows a result through the Maps that keep its elements in row-major order, or only transpose them.
 class Follower {
  public:
   Follower(const Graph& graph, const Uses& uses, const ByValue<int>& depths, ValueId result, const Expr& epilogue)
-      : graph_(graph), uses_(uses), depths_(depths), result_(result), shape_(graph[result].shape) {
-    add(result, epilogue);
+      : graph_(graph), uses_(uses), depths_(depths), result_(result) {
+    const Index at = indices(graph[result].shape);
+    add(result, {epilogue, at, at});
   }
 
   /// The longest fusion that `accepts`.
@@ -51,48 +64,72 @@ class Follower {
     while (!frontier_.empty() && places.size() < kMostAbsorbed) {
       const size_t place = frontier_.extract(frontier_.begin()).value();
       const Op& op = graph_.ops[place];
-      const Expr epilogue = absorbed(op);
-      if (!epilogue) break;
+      const auto member = absorbed(op);
+      if (!member) break;
       places.push_back(place);
-      if (frontier_.empty() && epilogue != best.epilogue && accepts(epilogue)) best = {epilogue, places};
+      if (frontier_.empty() && member->epilogue != best.last.epilogue && accepts(member->epilogue)) {
+        best = {*member, places};
+      }
       if (uses_.is_output[op.output()] || graph_[op.output()].dtype == DType::f16) break;
-      add(op.output(), epilogue);
+      add(op.output(), *member);
     }
     return best;
   }
 
  private:
-  void add(ValueId id, const Expr& value) {
-    members_[id] = value;
+  void add(ValueId id, const Member& member) {
+    members_[id] = member;
     frontier_.insert(uses_.readers[id].begin(), uses_.readers[id].end());
   }
 
-  Expr absorbed(const Op& op) const {
+  /// The position in a Map's output whose `load` reads the member's own position, if there is exactly one.
+  std::optional<Index> position_reading(const Expr& load, const Shape& shape) const {
+    const Shape& source = graph_[source_of(load)].shape;
+    const Index& from = members_.at(source_of(load)).at;
+    const Index own = indices(shape);
+    if (shape == source && load->args == own) return from;
+    if (dot(load->args, dense_strides(source)) == dot(own, dense_strides(shape))) {
+      return unflatten(dot(from, dense_strides(source)), shape);
+    }
+    Index at = own;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] == 1) continue;
+      const auto found = static_cast<size_t>(std::ranges::find(load->args, own[axis]) - load->args.begin());
+      if (found == source.size() || source[found] != shape[axis]) return std::nullopt;
+      at[axis] = from[found];
+    }
+    return at;
+  }
+
+  std::optional<Member> absorbed(const Op& op) const {
     const Shape& shape = graph_[op.output()].shape;
-    if (op.as<Map>() == nullptr || element_count(shape) != element_count(shape_)) return {};
+    if (op.as<Map>() == nullptr || element_count(shape) != element_count(graph_[result_].shape)) return {};
     const Expr& body = op.as<Map>()->body;
-    const Expr flat = dot(indices(shape), dense_strides(shape));
+    std::optional<Member> member;
     for (const Expr& node : loads(body)) {
       const ValueId source = source_of(node);
-      // Where two branches meet, the longer one takes the Map, and the other runs beside it.
-      const bool fits = members_.contains(source) ? dot(node->args, dense_strides(graph_[source].shape)) == flat
-                                                  : depths_[source] <= depths_[result_];
-      if (!fits) return {};
+      if (!members_.contains(source)) {
+        // Where two branches meet, the longer one takes the Map, and the other runs beside it.
+        if (depths_[source] > depths_[result_]) return {};
+        continue;
+      }
+      const auto at = position_reading(node, shape);
+      if (!at || (member && member->at != *at)) return {};
+      member = {{}, *at, substituted(members_.at(source).back, node->args)};
     }
-    const Index at = indices(shape_);
-    const Expr moved = shape == shape_ ? body : substitute(body, unflatten(dot(at, dense_strides(shape_)), shape));
-    return rewrite(moved, [&](const Expr& node) {
-      return node->fn == Fn::load && members_.contains(source_of(node)) ? members_.at(source_of(node)) : node;
+    member->epilogue = rewrite(substitute(body, member.value().at), [&](const Expr& node) {
+      const bool is_member = node->fn == Fn::load && members_.contains(source_of(node));
+      return is_member ? members_.at(source_of(node)).epilogue : node;
     });
+    return member;
   }
 
   const Graph& graph_;
   const Uses& uses_;
   const ByValue<int>& depths_;
   ValueId result_;
-  Shape shape_;
-  std::map<ValueId, Expr> members_;  ///< each as an epilogue
-  std::set<size_t> frontier_;        ///< readers of members that are not absorbed yet
+  std::map<ValueId, Member> members_;
+  std::set<size_t> frontier_;  ///< readers of members that are not absorbed yet
 };
 
 }  // namespace
@@ -104,6 +141,7 @@ void fuse_epilogues(Graph& graph, const Target& target) {
   struct Fused {
     Op op;
     Shape shape;  // its own, which the last Map may have changed
+    Index back;
   };
   std::map<size_t, Fused> fused;  // by the place of the last Map that each absorbed, where all its operands are ready
   for (size_t place = 0; place < graph.ops.size(); ++place) {
@@ -119,21 +157,23 @@ void fuse_epilogues(Graph& graph, const Target& target) {
     if (fusion.places.empty() || std::ranges::any_of(fusion.places, [&](size_t at) { return taken.contains(at); })) {
       continue;
     }
-    *epilogue = fusion.epilogue;
+    *epilogue = fusion.last.epilogue;
     for (const size_t at : fusion.places) merge_origins(op, graph.ops[at]);
     taken.insert(fusion.places.begin(), fusion.places.end());
     op.outputs = graph.ops[fusion.places.back()].outputs;
-    fused.emplace(fusion.places.back(), Fused{std::move(op), shape});
+    fused.emplace(fusion.places.back(), Fused{std::move(op), shape, fusion.last.back});
   }
 
   std::vector<Op> ops;
   for (size_t place = 0; place < graph.ops.size(); ++place) {
     const auto found = fused.find(place);
     ops.push_back(std::move(found == fused.end() ? graph.ops[place] : found->second.op));
-    if (found == fused.end() || graph[ops.back().output()].shape == found->second.shape) continue;
-    const ValueId reshaped = ops.back().output();
-    ops.back().outputs = {graph.add_value(graph[reshaped].dtype, found->second.shape)};
-    ops.push_back(copy_op(graph, ops.back().output(), reshaped, {}));
+    if (found == fused.end()) continue;
+    const Fused& own = found->second;
+    const ValueId moved = ops.back().output();
+    if (graph[moved].shape == own.shape && own.back == indices(own.shape)) continue;
+    ops.back().outputs = {graph.add_value(graph[moved].dtype, own.shape)};
+    ops.push_back({Map{graph.load(ops.back().output(), own.back)}, {moved}});
   }
   graph.ops = std::move(ops);
 }

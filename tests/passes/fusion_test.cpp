@@ -49,6 +49,14 @@ TEST_P(Fusion, NormalisationActivationAndResidualRideInTheConv) {
   EXPECT_EQ(loads(plan.op(plan.steps[1]).as<Conv>()->epilogue).size(), 1) << "the scales are in the weights";
 }
 
+TEST_P(Fusion, AResidualRidesInTheConvAcrossTransposes) {
+  const ValueId x = stem(8);
+  const ValueId rows = net.build.reshape(net.build.transpose(x, {0, 2, 3, 1}), {30, 8, 1, 1});
+  const ValueId mixed = net.build.transpose(net.build.reshape(net.conv(rows, 8, 1), {1, 6, 5, 8}), {0, 3, 1, 2});
+  head(net.binary(Fn::add, net.unary(Fn::tanh, mixed), x));
+  EXPECT_EQ(steps(), "Conv Conv Conv");
+}
+
 TEST_P(Fusion, ANormalisationWrittenOutIsOneStep) {
   head(net.silu(standardised(net.build, stem(24), 1)));
   EXPECT_EQ(steps() == "Conv RowMap Conv", !on_cpu) << steps();
