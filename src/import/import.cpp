@@ -5,7 +5,7 @@
 
 #include "import/lower.h"
 #include "import/onnx/data_folder.h"
-#include "import/ops/operators.h"
+#include "import/survey.h"
 
 namespace foveal::importer {
 namespace {
@@ -43,7 +43,8 @@ std::string declared_text(const Shape& shape) {
 }
 
 Shape checked_against(const DeclaredPort& port, const Shape& shape) {
-  if (std::ranges::any_of(shape, [](int64_t extent) { return extent < 1; })) {
+  const bool is_declared_empty = shape == port.shape && std::ranges::count(shape, kDynamic) == 0;
+  if (!is_declared_empty && std::ranges::any_of(shape, [](int64_t extent) { return extent < 1; })) {
     fail(ErrorKind::usage, "input '{}' cannot be {}: every extent must be at least 1", port.name, to_string(shape));
   }
   const auto allows = [](int64_t declared, int64_t extent) { return declared == kDynamic || declared == extent; };
@@ -63,7 +64,6 @@ Shape from_declaration(const DeclaredPort& port, int64_t batch) {
     fail(ErrorKind::usage, "input '{0}' has a dynamic shape; give its extents (--shape {0}={1})", port.name,
          declared_text(shape));
   }
-  if (element_count(shape) == 0) fail(ErrorKind::model, "input '{}' is declared as empty", port.name);
   return shape;
 }
 
@@ -95,6 +95,9 @@ const std::string& ModelFile::name() const { return model_->name; }
 const std::vector<DeclaredPort>& ModelFile::inputs() const { return model_->inputs; }
 const std::vector<DeclaredPort>& ModelFile::outputs() const { return model_->outputs; }
 const Metadata& ModelFile::metadata() const { return model_->metadata; }
+std::vector<std::string> ModelFile::deciding_inputs() const { return importer::deciding_inputs(*model_); }
+std::vector<std::string> ModelFile::notices() const { return importer::notices(*model_); }
+bool ModelFile::mixes_images() const { return importer::mixes_images(*model_); }
 
 Shapes ModelFile::resolve(const Shapes& given, int64_t batch) const {
   return naming_the_model(name(), [&] {
@@ -113,15 +116,9 @@ Shapes ModelFile::resolve(const Shapes& given, int64_t batch) const {
   });
 }
 
-ir::Graph ModelFile::lower(const Shapes& shapes) const {
+ir::Graph ModelFile::lower(const Shapes& shapes, const Values& values) const {
   const Shapes resolved = resolve(shapes);
-  return naming_the_model(name(), [&] { return importer::lower(*model_, resolved); });
-}
-
-std::vector<std::string_view> supported_operators() {
-  std::vector<std::string_view> types;
-  for (const auto& [type, lowering] : ops::operators()) types.push_back(type);
-  return types;
+  return naming_the_model(name(), [&] { return importer::lower(*model_, resolved, values); });
 }
 
 }  // namespace foveal::importer

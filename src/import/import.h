@@ -30,6 +30,8 @@ struct DeclaredPort {
 
 /// Shapes by input name.
 using Shapes = std::map<std::string, Shape, std::less<>>;
+/// Tensors by input name.
+using Values = std::map<std::string, Tensor, std::less<>>;
 using Metadata = std::map<std::string, std::string, std::less<>>;
 /// The contents of external data files, by the location that the model gives for them.
 using DataFiles = std::map<std::string, std::span<const std::byte>, std::less<>>;
@@ -52,20 +54,25 @@ class ModelFile {
   const std::vector<DeclaredPort>& outputs() const;
   const Metadata& metadata() const;
 
+  /// The short inputs whose values decide a shape or a branch, such as a Reshape's. A graph is made for their values.
+  std::vector<std::string> deciding_inputs() const;
+  /// What a user should hear when it is loaded, such as that it is quantised and runs in floating point.
+  std::vector<std::string> notices() const;
+  /// Whether an image's results depend on the others in its batch, as under dynamic quantisation.
+  bool mixes_images() const;
+
   /// The shape of every input: the given one, or else the declared one with `batch` for a dynamic leading extent.
   /// A shape that contradicts the file, or one that is needed and not given, is a usage error.
   Shapes resolve(const Shapes& given, int64_t batch = 1) const;
 
   /// The graph for `resolve(shapes)`. Its ports have the file's order and types; inside, reals are FP32.
-  ir::Graph lower(const Shapes& shapes = {}) const;
+  /// `values` are those of the deciding inputs.
+  ir::Graph lower(const Shapes& shapes = {}, const Values& values = {}) const;
 
  private:
   explicit ModelFile(std::shared_ptr<const onnx::Model> model) : model_(std::move(model)) {}
 
   std::shared_ptr<const onnx::Model> model_;
 };
-
-/// The ONNX operator types that can be lowered, sorted.
-std::vector<std::string_view> supported_operators();
 
 }  // namespace foveal::importer

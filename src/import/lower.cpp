@@ -13,20 +13,12 @@ ir::ValueId stored_as(ir::Builder& builder, ir::ValueId value, DType dtype) {
   return builder.map(dtype, builder.shape(value), [&](const ir::Index& at) { return builder.load(value, at); });
 }
 
-ops::NameSet names_read(const onnx::Model& model) {
-  ops::NameSet names;
-  for (const onnx::Node& node : model.nodes) names.insert(node.inputs.begin(), node.inputs.end());
-  for (const DeclaredPort& output : model.outputs) names.insert(output.name);
-  names.erase("");
-  return names;
-}
-
 }  // namespace
 
 void check_support(const onnx::Model& model) {
   std::map<std::string_view, std::vector<std::string_view>> unsupported;
   for (const onnx::Node& node : model.nodes) {
-    if (!ops::operators().contains(node.type)) unsupported[node.type].push_back(node.name);
+    if (ops::find_operator(node.type) == nullptr) unsupported[node.type].push_back(node.name);
   }
   std::string list;
   for (const auto& [type, nodes] : unsupported) {
@@ -39,37 +31,35 @@ void check_support(const onnx::Model& model) {
   if (model.opset == 0)
     fail(ErrorKind::model, "the file names no opset, so it may be cut short; download or export it again");
   if (model.opset < kOldestOpset) {
-    fail(ErrorKind::model, "opset {} is too old; export or convert the model to opset {} or later", model.opset,
-         kOldestOpset);
+    const std::string first =
+        model.nodes.empty() ? "" : fmt::format("{} '{}': ", model.nodes[0].type, model.nodes[0].name);
+    fail(ErrorKind::model, "{}opset {} is too old; export or convert the model to opset {} or later", first,
+         model.opset, kOldestOpset);
   }
 }
 
-ir::Graph lower(const onnx::Model& model, const Shapes& shapes) {
+ir::Graph lower(const onnx::Model& model, const Shapes& shapes, const Values& values) {
   ir::Graph graph;
   ir::Builder builder(graph);
-  ops::Scope scope{.builder = builder, .opset = model.opset, .read = names_read(model)};
+  ops::Shared shared{builder, model.opset};
+  ops::Scope scope{shared};
+  for (const DeclaredPort& port : model.outputs) scope.read.insert(port.name);
 
   for (const DeclaredPort& port : model.inputs) {
     const ir::ValueId input = builder.input(port.name, port.dtype, ops::checked_size(shapes.at(port.name)));
-    scope.values[port.name] = stored_as(builder, input, is_real(port.dtype) ? DType::f32 : port.dtype);
-  }
-  for (const auto& [name, tensor] : model.weights) {
-    if (scope.read.contains(name)) scope.values[name] = builder.constant(tensor);
-  }
-
-  for (const onnx::Node& source : model.nodes) {
-    builder.begin_node({source.name, source.type});
-    try {
-      ops::Node node(source, scope);
-      node.set_output(0, ops::operators().at(source.type)(node));
-      node.check_all_was_understood();
-    } catch (const Error& error) {
-      fail(error.kind(), "{} '{}': {}", source.type, source.name, error.what());
+    ir::ValueId value = input;
+    if (const auto fixed = values.find(port.name); fixed != values.end()) {
+      value = builder.constant(fixed->second);
+    } else if (element_count(builder.shape(input)) == 0) {
+      value = builder.constant(Tensor(port.dtype, builder.shape(input)));
     }
+    scope.values[port.name] = stored_as(builder, value, is_real(port.dtype) ? DType::f32 : port.dtype);
   }
+  ops::lower_nodes(model.nodes, model.weights, scope);
 
   for (const DeclaredPort& port : model.outputs) {
-    const ir::ValueId value = scope.values.at(port.name);
+    const ir::ValueId value = scope.at(port.name);
+    if (ops::is_sequence(value)) fail(ErrorKind::model, "output '{}' is computed as a sequence", port.name);
     const DType dtype = builder.dtype(value);
     if (dtype != port.dtype && !(is_real(dtype) && is_real(port.dtype))) {
       fail(ErrorKind::model, "output '{}' is declared as {} but computed as {}", port.name, name_of(port.dtype),

@@ -26,9 +26,11 @@ DType working_type(ElementType type) {
 }
 
 std::string name_of(ElementType type) {
-  constexpr std::array kNames = {"undefined", "float32", "uint8",     "int8",       "uint16",  "int16",
-                                 "int32",     "int64",   "string",    "bool",       "float16", "float64",
-                                 "uint32",    "uint64",  "complex64", "complex128", "bfloat16"};
+  constexpr std::array kNames = {
+      "undefined", "float32",    "uint8",      "int8",         "uint16",         "int16",      "int32",
+      "int64",     "string",     "bool",       "float16",      "float64",        "uint32",     "uint64",
+      "complex64", "complex128", "bfloat16",   "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz",
+      "uint4",     "int4",       "float4e2m1", "float8e8m0",   "uint2",          "int2"};
   const auto number = static_cast<size_t>(type);
   return number < kNames.size() ? kNames[number] : fmt::format("number {}", static_cast<int64_t>(type));
 }

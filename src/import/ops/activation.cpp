@@ -37,10 +37,7 @@ ValueId prelu(Node& node) {
 
 /// A bound is an attribute before opset 11, and an input from then on.
 std::optional<Expr> clip_bound(Node& node, const char* name, size_t i) {
-  if (node.has_input(i)) {
-    if (element_count(node.shape(i)) != 1) refuse("its {} must be one value, not {}", name, to_string(node.shape(i)));
-    return node.load(node.input(i), ir::indices(node.shape(i)));
-  }
+  if (node.has_input(i)) return only_element(node, node.input(i));
   const auto bound = node.attribute<float>(name);
   if (!bound) return std::nullopt;
   node.real_input(0);
@@ -95,6 +92,25 @@ ValueId selu(Node& node) {
   return map_reals(node, [&](const Expr& x) { return exponential_unit(x, alpha) * real(gamma); });
 }
 
+ValueId celu(Node& node) {
+  const Expr alpha = real(node.real("alpha", 1));
+  return map_reals(node,
+                   [&](const Expr& x) { return where_negative(x, (call(Fn::exp, x / alpha) - real(1)) * alpha); });
+}
+
+ValueId thresholded_relu(Node& node) {
+  const float alpha = node.real("alpha", 1);
+  return map_reals(node, [&](const Expr& x) { return select(less(real(alpha), x), x, real(0)); });
+}
+
+ValueId shrink(Node& node) {
+  const Expr bias = real(node.real("bias", 0));
+  const Expr bound = real(node.real("lambd", 0.5F));
+  return map_reals(node, [&](const Expr& x) {
+    return select(less(x, negated(bound)), x + bias, select(less(bound, x), x - bias, real(0)));
+  });
+}
+
 ValueId softplus(Node& node) { return map_reals(node, smooth_ramp); }
 
 ValueId softsign(Node& node) {
@@ -109,6 +125,7 @@ ValueId mish(Node& node) {
 
 OperatorTable activation_operators() {
   return {
+      {"Celu", celu},
       {"Clip", clip},
       {"Elu", elu},
       {"Gelu", gelu},
@@ -119,9 +136,11 @@ OperatorTable activation_operators() {
       {"PRelu", prelu},
       {"Relu", relu},
       {"Selu", selu},
+      {"Shrink", {shrink, "Reals."}},
       {"Softplus", softplus},
       {"Softsign", softsign},
       {"Swish", swish},
+      {"ThresholdedRelu", thresholded_relu},
   };
 }
 

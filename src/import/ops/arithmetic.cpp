@@ -1,6 +1,7 @@
 #include "import/onnx/element_type.h"
 #include "import/ops/elementwise.h"
 #include "import/ops/operators.h"
+#include "import/ops/quantised.h"
 
 namespace foveal::importer::ops {
 namespace {
@@ -51,6 +52,19 @@ std::optional<float> uniform_value(Node& node, size_t i) {
   return tensor.real_at(0);
 }
 
+/// By squaring, for each bit that an exponent can have before the result overflows.
+Expr integer_power(Expr base, const Expr& exponent) {
+  const Expr size = magnitude(exponent);
+  const Expr vanishes = less(exponent, ir::integer(0)) * less(ir::integer(1), magnitude(base));
+  const Expr bits = min(size, floor_mod(size, 2) + 62);
+  Expr result = ir::integer(1);
+  for (int64_t bit = 1; bit < 64; bit *= 2) {
+    result = select(floor_mod(floor_div(bits, bit), 2), result * base, result);
+    base = base * base;
+  }
+  return select(vanishes, ir::integer(0), result);
+}
+
 ValueId pow(Node& node) {
   const std::optional<float> exponent = uniform_value(node, 1);
   return node.map(number_type(node), ir::broadcast_shapes(node.shape(0), node.shape(1)), [&](const Index& at) {
@@ -58,8 +72,12 @@ ValueId pow(Node& node) {
     if (exponent == 1.0F) return x;
     if (exponent == 2.0F) return x * x;
     if (exponent == 3.0F) return x * x * x;
-    if (x->kind != ir::Kind::real) refuse("integers can be raised only to a constant 1, 2 or 3");
-    return ir::apply(Fn::pow, {x, as_real(node.broadcast(node.input(1), at))});
+    const Expr y = node.broadcast(node.input(1), at);
+    if (x->kind == ir::Kind::real) return ir::apply(Fn::pow, {x, as_real(y)});
+    if (y->kind == ir::Kind::integer) return integer_power(x, y);
+    // A real power that is a whole number need not come out as one.
+    const Expr whole = as_whole(y);
+    return select(equal(as_real(whole), y), integer_power(x, whole), as_whole(ir::apply(Fn::pow, {as_real(x), y})));
   });
 }
 
@@ -96,11 +114,10 @@ ValueId convert(Node& node, DType to) {
   node.ignore("saturate");
   node.ignore("round_mode");
   if (node.dtype(0) == to) return node.input(0);
+  if (is_real(to)) return reals_of(node, node.input(0));
   return node.map(to, node.shape(0), [&](const Index& at) {
     const Expr x = node.load(node.input(0), at);
-    if (to == DType::boolean) return ir::integer(1) - equal(x, number_like(x, 0));
-    if (is_real(to)) return as_real(x);
-    return x->kind == ir::Kind::real ? call(Fn::to_integer, x) : x;
+    return to == DType::boolean ? ir::integer(1) - equal(x, number_like(x, 0)) : as_whole(x);
   });
 }
 
@@ -113,8 +130,8 @@ OperatorTable arithmetic_operators() {
   return {
       {"Abs", abs},
       {"Add", binary<std::plus<>>},
-      {"Cast", cast},
-      {"CastLike", cast_like},
+      {"Cast", {cast, "A cast between reals does nothing."}},
+      {"CastLike", {cast_like, "As Cast."}},
       {"Ceil", real_function<Fn::ceil>},
       {"Cos", real_function<Fn::cos>},
       {"Div", binary<std::divides<>>},
@@ -125,7 +142,7 @@ OperatorTable arithmetic_operators() {
       {"Max", maximum},
       {"Mean", mean},
       {"Min", minimum},
-      {"Mod", mod},
+      {"Mod", {mod, "Reals need `fmod=1`."}},
       {"Mul", binary<std::multiplies<>>},
       {"Neg", neg},
       {"Pow", pow},

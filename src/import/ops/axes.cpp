@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "import/ops/elementwise.h"
+
 namespace foveal::importer::ops {
 
 size_t checked_axis(int64_t axis, size_t rank) {
@@ -36,6 +38,31 @@ Shape shape_of_rank(Node& node, size_t i, size_t least) {
   Shape shape = node.shape(i);
   if (shape.size() < least) refuse("input {} needs at least {} axes, but is {}", i, least, to_string(shape));
   return shape;
+}
+
+ValueId positions_within(Node& node, const Shape& extents) {
+  if (element_count(extents) == 0) refuse("it reads from an empty tensor");
+  if (!node.is_constant(1)) return node.integer_input(1);
+  for (size_t i = 0; const int64_t position : node.constant_integers(1)) {
+    const int64_t extent = extents[i++ % extents.size()];
+    if (position < -extent || position >= extent) refuse("index {} is outside an axis of {}", position, extent);
+  }
+  return node.input(1);
+}
+
+Expr from_front(const Expr& position, int64_t extent) {
+  return clamp(select(less(position, ir::integer(0)), position + extent, position), ir::integer(0),
+               ir::integer(extent - 1));
+}
+
+Index position_at(const Node& node, ValueId positions, Index entry, const Shape& extents) {
+  Index position;
+  entry.emplace_back();
+  for (const int64_t extent : extents) {
+    entry.back() = ir::integer(std::ssize(position));
+    position.push_back(from_front(node.load(positions, entry), extent));
+  }
+  return position;
 }
 
 ReducedAxes::ReducedAxes(const Shape& input, const std::vector<size_t>& axes, bool keep)
@@ -73,6 +100,23 @@ ValueId reduce_over(const Node& node, const ReducedAxes& axes, ir::Reducer reduc
 ValueId mean_over(const Node& node, const ReducedAxes& axes, const ir::Builder::Body& element) {
   return reduce_over(node, axes, ir::Reducer::sum, DType::f32, element,
                      [&](const Expr& total) { return total / ir::real(static_cast<float>(axes.count())); });
+}
+
+Norm::Norm(Node& node) : order_(static_cast<float>(node.integer("p", 2))) {
+  if (order_ < 1) refuse("there is no norm of order {}", order_);
+}
+
+Expr Norm::term(const Expr& x) const { return ir::apply(Fn::pow, {magnitude(x), ir::real(order_)}); }
+
+Expr Norm::root(const Expr& total) const {
+  return order_ == 2 ? call(Fn::sqrt, total) : ir::apply(Fn::pow, {total, ir::real(1 / order_)});
+}
+
+ValueId Norm::over(Node& node, const ReducedAxes& axes) const {
+  return reduce_over(
+      node, axes, ir::Reducer::sum, DType::f32,
+      [&](const Index& at) { return term(node.load(node.real_input(0), at)); },
+      [&](const Expr& total) { return root(total); });
 }
 
 }  // namespace foveal::importer::ops

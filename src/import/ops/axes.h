@@ -15,6 +15,14 @@ int64_t count_between(const Shape& shape, size_t first, size_t end);
 /// The shape of input `i`, which must have at least this many axes.
 Shape shape_of_rank(Node& node, size_t i, size_t least);
 
+/// Input 1 as positions along each of some axes in turn. Only constant ones can be checked: the others are clamped
+/// when they are read.
+ValueId positions_within(Node& node, const Shape& extents);
+/// A position that may count from the end, clamped into its axis.
+Expr from_front(const Expr& position, int64_t extent);
+/// The position in `extents` that the last axis of `positions` holds at `entry`.
+Index position_at(const Node& node, ValueId positions, Index entry, const Shape& extents);
+
 /// A position or a shape with one entry changed.
 template <class T>
 std::vector<T> with(std::vector<T> list, size_t axis, std::type_identity_t<T> entry) {
@@ -46,5 +54,19 @@ ValueId reduce_over(const Node& node, const ReducedAxes& axes, ir::Reducer reduc
                     const ir::Builder::Body& element, const std::function<Expr(const Expr&)>& finish = std::identity());
 /// The mean of a real `element` over the axes.
 ValueId mean_over(const Node& node, const ReducedAxes& axes, const ir::Builder::Body& element);
+
+/// The p-norm, by the attribute `p`.
+class Norm {
+ public:
+  explicit Norm(Node& node);
+
+  Expr term(const Expr& x) const;
+  Expr root(const Expr& total) const;
+  /// Of input 0.
+  ValueId over(Node& node, const ReducedAxes& axes) const;
+
+ private:
+  float order_;
+};
 
 }  // namespace foveal::importer::ops

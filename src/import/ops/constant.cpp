@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "import/onnx/element_type.h"
 #include "import/ops/elementwise.h"
 #include "import/ops/operators.h"
 
@@ -61,7 +62,18 @@ ValueId range(Node& node) {
   });
 }
 
-ValueId identity(Node& node) { return node.input(0); }
+ValueId identity(Node& node) { return node.tensor_or_sequence(0); }
+
+ValueId eye_like(Node& node) {
+  if (node.shape(0).size() != 2) refuse("its input must be a matrix, but is {}", to_string(node.shape(0)));
+  const auto named = node.attribute<int64_t>("dtype");
+  const DType dtype = named ? onnx::working_type(onnx::ElementType{*named}) : node.dtype(0);
+  const Expr diagonal = ir::integer(node.integer("k", 0));
+  return node.map(dtype, node.shape(0), [&](const Index& at) {
+    const Expr truth = equal(at[1] - at[0], diagonal);
+    return is_real(dtype) ? as_real(truth) : truth;
+  });
+}
 
 ValueId dropout(Node& node) {
   if (node.has_input(2) && node.constant_integer(2) != 0)
@@ -79,9 +91,13 @@ ValueId dropout(Node& node) {
 
 OperatorTable constant_operators() {
   return {
-      {"Constant", constant}, {"ConstantOfShape", constant_of_shape},
-      {"Dropout", dropout},   {"Identity", identity},
-      {"Range", range},       {"Shape", shape},
+      {"Constant", {constant, "Not sparse, and not of strings."}},
+      {"ConstantOfShape", {constant_of_shape, "", {0}}},
+      {"Dropout", {dropout, "Not in training mode.", {2}}},
+      {"EyeLike", eye_like},
+      {"Identity", identity},
+      {"Range", {range, "", {0, 1, 2}}},
+      {"Shape", shape},
       {"Size", size},
   };
 }

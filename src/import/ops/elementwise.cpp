@@ -1,5 +1,7 @@
 #include "import/ops/elementwise.h"
 
+#include <cmath>
+
 namespace foveal::importer::ops {
 
 ValueId map_each(Node& node, const Unary& function) {
@@ -43,6 +45,12 @@ ValueId broadcastable(const Node& node, ValueId operand, const Shape& shape) {
   return operand;
 }
 
+Expr only_element(const Node& node, ValueId value) {
+  const Shape shape = node.builder().shape(value);
+  if (element_count(shape) != 1) refuse("an input that must be one value is {}", to_string(shape));
+  return node.load(value, ir::indices(shape));
+}
+
 Expr number_like(const Expr& like, int value) {
   return like->kind == ir::Kind::real ? ir::real(static_cast<float>(value)) : ir::integer(value);
 }
@@ -50,6 +58,13 @@ Expr number_like(const Expr& like, int value) {
 Expr negated(const Expr& x) { return x * number_like(x, -1); }
 Expr magnitude(const Expr& x) { return x->kind == ir::Kind::real ? call(Fn::abs, x) : max(x, negated(x)); }
 Expr as_real(const Expr& x) { return x->kind == ir::Kind::real ? x : call(Fn::to_real, x); }
+Expr as_whole(const Expr& x) { return x->kind == ir::Kind::real ? call(Fn::to_integer, x) : x; }
+Expr is_nan(const Expr& x) { return ir::integer(1) - ir::apply(Fn::less_equal, {x, ir::real(INFINITY)}); }
+
+Expr is_within(const Expr& position, int64_t extent) {
+  return less(ir::integer(-1), position) * less(position, ir::integer(extent));
+}
+
 Expr equal(const Expr& a, const Expr& b) { return ir::apply(Fn::equal, {a, b}); }
 
 }  // namespace foveal::importer::ops

@@ -22,11 +22,19 @@ DType common_type(Node& node, size_t first = 0);
 /// Refuses an operand that does not broadcast to `shape` as it is.
 ValueId broadcastable(const Node& node, ValueId operand, const Shape& shape);
 
+/// The element of a tensor that must have just one.
+Expr only_element(const Node& node, ValueId value);
+
 /// `value` as a constant of the kind that `like` has.
 Expr number_like(const Expr& like, int value);
 Expr negated(const Expr& x);
 Expr magnitude(const Expr& x);
 Expr as_real(const Expr& x);
+/// A real is truncated.
+Expr as_whole(const Expr& x);
+Expr is_nan(const Expr& x);
+/// Whether an integer is from 0 to `extent` - 1.
+Expr is_within(const Expr& position, int64_t extent);
 Expr equal(const Expr& a, const Expr& b);
 inline Expr call(Fn fn, const Expr& x) { return ir::apply(fn, {x}); }
 inline Expr clamp(const Expr& x, const Expr& low, const Expr& high) { return min(max(x, low), high); }

@@ -8,8 +8,6 @@
 namespace foveal::importer::ops {
 namespace {
 
-using ir::integer;
-
 ValueId copy_from(Node& node, const Shape& shape, const std::function<Index(const Index&)>& source) {
   return node.map(node.dtype(0), shape, [&](const Index& at) { return node.load(node.input(0), source(at)); });
 }
@@ -28,22 +26,6 @@ ValueId tile(Node& node) {
     for (size_t axis = 0; axis < at.size(); ++axis) at[axis] = floor_mod(at[axis], input[axis]);
     return at;
   });
-}
-
-/// Input 1 as positions along each of some axes in turn. Only constant ones can be checked: the others are clamped
-/// when they are read.
-ValueId positions_within(Node& node, const Shape& extents) {
-  if (element_count(extents) == 0) refuse("it reads from an empty tensor");
-  if (!node.is_constant(1)) return node.integer_input(1);
-  for (size_t i = 0; const int64_t position : node.constant_integers(1)) {
-    const int64_t extent = extents[i++ % extents.size()];
-    if (position < -extent || position >= extent) refuse("index {} is outside an axis of {}", position, extent);
-  }
-  return node.input(1);
-}
-
-Expr from_front(const Expr& position, int64_t extent) {
-  return clamp(select(less(position, integer(0)), position + extent, position), integer(0), integer(extent - 1));
 }
 
 ValueId gather(Node& node) {
@@ -90,66 +72,10 @@ ValueId gather_nd(Node& node) {
   const ValueId positions = positions_within(node, extents);
   shape.insert(shape.end(), input.begin() + shared + depth, input.end());
   return copy_from(node, shape, [&](const Index& at) {
-    Index source(at.begin(), at.begin() + shared);
-    for (int64_t i = 0; const int64_t extent : extents) {
-      Index entry(at.begin(), at.begin() + picked);
-      entry.push_back(integer(i++));
-      source.push_back(from_front(node.load(positions, entry), extent));
-    }
+    Index source = position_at(node, positions, {at.begin(), at.begin() + picked}, extents);
+    source.insert(source.begin(), at.begin(), at.begin() + shared);
     source.insert(source.end(), at.begin() + picked, at.end());
     return source;
-  });
-}
-
-/// The position inside an axis whose element stands at `position`, which may be outside.
-Expr folded_in(const Expr& position, int64_t extent, const std::string& mode) {
-  if (mode == "wrap") return floor_mod(position, extent);
-  if (mode == "edge" || extent == 1) return clamp(position, integer(0), integer(extent - 1));
-  const int64_t period = 2 * (extent - 1);
-  const Expr phase = floor_mod(position, period);
-  return min(phase, integer(period) - phase);
-}
-
-Expr pad_value(Node& node) {
-  Expr zero = is_real(node.dtype(0)) ? ir::real(node.real("value", 0)) : integer(0);
-  if (!node.has_input(2) || element_count(node.shape(2)) == 0) return zero;
-  if (node.dtype(2) != node.dtype(0) || element_count(node.shape(2)) != 1)
-    refuse("its value must be one element of the input's type");
-  return node.load(node.input(2), ir::indices(node.shape(2)));
-}
-
-ValueId pad(Node& node) {
-  const Shape input = node.shape(0);
-  const std::string mode = node.text("mode", "constant");
-  if (mode != "constant" && mode != "edge" && mode != "reflect" && mode != "wrap")
-    refuse("the mode '{}' is not supported", mode);
-  if (element_count(input) == 0) refuse("padding an empty tensor is not supported");
-  const auto axes =
-      node.has_input(3) ? checked_axes(node.constant_integers(3), input.size()) : axis_range(0, input.size());
-  const Integers pads = node.list("pads", 1).value_or(Integers());
-  if (pads.size() != 2 * axes.size()) refuse("it has {} pads for {} axes", pads.size(), axes.size());
-  for (const int64_t amount : pads) {
-    if (amount < -kMaxExtent || amount > kMaxExtent) refuse("a pad of {} is too large", amount);
-    if (amount < 0 && mode != "constant") refuse("negative pads need the mode 'constant'");
-  }
-  Shape shape = input;
-  for (size_t i = 0; i < axes.size(); ++i) shape[axes[i]] += pads[i] + pads[i + axes.size()];
-
-  const Expr outside = pad_value(node);
-  return node.map(node.dtype(0), shape, [&](Index at) {
-    Expr inside = integer(1);
-    for (size_t i = 0; i < axes.size(); ++i) {
-      Expr& position = at[axes[i]];
-      const int64_t extent = input[axes[i]];
-      position = position - pads[i];
-      if (position->range.within(0, extent - 1)) continue;
-      if (mode == "constant") {
-        inside = inside * less(integer(-1), position) * less(position, integer(extent));
-      } else {
-        position = folded_in(position, extent, mode);
-      }
-    }
-    return select(inside, node.load(node.input(0), at), outside);
   });
 }
 
@@ -188,10 +114,13 @@ ValueId space_to_depth(Node& node) {
 }  // namespace
 
 OperatorTable indexing_operators() {
+  constexpr std::string_view kRange =
+      "An index that is out of range at run time is clamped. A constant one is an error.";
   return {
-      {"DepthToSpace", depth_to_space},    {"Expand", expand},      {"Gather", gather},
-      {"GatherElements", gather_elements}, {"GatherND", gather_nd}, {"Pad", pad},
-      {"SpaceToDepth", space_to_depth},    {"Tile", tile},
+      {"DepthToSpace", depth_to_space},  {"Expand", {expand, "", {1}}},
+      {"Gather", {gather, kRange}},      {"GatherElements", {gather_elements, kRange}},
+      {"GatherND", {gather_nd, kRange}}, {"SpaceToDepth", space_to_depth},
+      {"Tile", {tile, "", {1}}},
   };
 }
 

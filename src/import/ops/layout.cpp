@@ -1,22 +1,16 @@
 // Operators that the plan can usually express as views.
+#include "import/ops/layout.h"
+
 #include <algorithm>
 #include <numeric>
 
 #include "import/ops/axes.h"
-#include "import/ops/elementwise.h"
 #include "import/ops/operators.h"
 
 namespace foveal::importer::ops {
 namespace {
 
-ValueId reshaped(Node& node, const Shape& shape) {
-  const int64_t count = element_count(checked_size(shape));
-  if (count != element_count(node.shape(0))) refuse("{} cannot become {}", to_string(node.shape(0)), to_string(shape));
-  if (count == 0) return node.builder().constant(Tensor(node.dtype(0), shape));
-  return node.builder().reshape(node.input(0), shape);
-}
-
-ValueId sliced(Node& node, ValueId value, size_t axis, int64_t start, int64_t count, int64_t step = 1) {
+ValueId sliced(const Node& node, ValueId value, size_t axis, int64_t start, int64_t count, int64_t step = 1) {
   const Shape shape = with(node.builder().shape(value), axis, count);
   if (element_count(shape) == 0) return node.builder().constant(Tensor(node.builder().dtype(value), shape));
   return node.builder().slice(value, static_cast<int>(axis), start, count, count == 1 ? 1 : step);
@@ -38,14 +32,14 @@ ValueId reshape(Node& node) {
       refuse("{} cannot become {}", to_string(input), to_string(shape));
     *open = element_count(input) / known;
   }
-  return reshaped(node, shape);
+  return reshaped(node, node.input(0), shape);
 }
 
 ValueId flatten(Node& node) {
   const Shape input = node.shape(0);
   const int64_t given = node.integer("axis", 1);
   const size_t axis = given == std::ssize(input) ? input.size() : checked_axis(given, input.size());
-  return reshaped(node, {count_between(input, 0, axis), count_between(input, axis, input.size())});
+  return reshaped(node, node.input(0), {count_between(input, 0, axis), count_between(input, axis, input.size())});
 }
 
 ValueId squeeze(Node& node) {
@@ -53,11 +47,11 @@ ValueId squeeze(Node& node) {
   const auto axes = node.list("axes", 1);
   if (!axes || axes->empty()) {
     std::erase(shape, 1);
-    return reshaped(node, shape);
+    return reshaped(node, node.input(0), shape);
   }
   const ReducedAxes removed(shape, checked_axes(*axes, shape.size()), false);
   if (removed.count() != 1) refuse("it removes an axis of {} whose extent is not 1", to_string(shape));
-  return reshaped(node, removed.shape());
+  return reshaped(node, node.input(0), removed.shape());
 }
 
 ValueId unsqueeze(Node& node) {
@@ -67,7 +61,7 @@ ValueId unsqueeze(Node& node) {
   auto axes = checked_axes(*given, shape.size() + given->size());
   std::ranges::sort(axes);
   for (const size_t axis : axes) shape.insert(shape.begin() + static_cast<ptrdiff_t>(axis), 1);
-  return reshaped(node, shape);
+  return reshaped(node, node.input(0), shape);
 }
 
 ValueId transpose(Node& node) {
@@ -79,26 +73,14 @@ ValueId transpose(Node& node) {
     refuse("its permutation has {} axes, but its input is {}", order.size(), to_string(input));
   Shape shape;
   for (const size_t axis : order) shape.push_back(input[axis]);
-  if (element_count(shape) == 0) return reshaped(node, shape);
+  if (element_count(shape) == 0) return reshaped(node, node.input(0), shape);
   return node.builder().transpose(node.input(0), {order.begin(), order.end()});
 }
 
 ValueId concat(Node& node) {
-  common_type(node);
-  const Shape first = node.shape(0);
-  const size_t axis = checked_axis(node.required<int64_t>("axis"), first.size());
-  Shape shape = with(first, axis, 0);
-  std::vector<ValueId> pieces;
-  for (size_t i = 0; i < node.input_count(); ++i) {
-    const Shape piece = node.shape(i);
-    if (piece.size() != first.size() || with(piece, axis, first[axis]) != first) {
-      refuse("{} and {} cannot be joined along axis {}", to_string(first), to_string(piece), axis);
-    }
-    shape[axis] += piece[axis];
-    if (piece[axis] != 0) pieces.push_back(node.input(i));
-  }
-  if (element_count(checked_size(shape)) == 0) return reshaped(node, shape);
-  return pieces.size() == 1 ? pieces.front() : node.builder().concat(pieces, static_cast<int>(axis));
+  Sequence pieces;
+  for (size_t i = 0; i < node.input_count(); ++i) pieces.push_back(node.input(i));
+  return joined(node, pieces, node.required<int64_t>("axis"));
 }
 
 ValueId split(Node& node) {
@@ -109,16 +91,10 @@ ValueId split(Node& node) {
   Integers even(node.output_count(), ceil_div(input[axis], parts));
   even.back() = input[axis] - even.front() * (parts - 1);
   const Integers sizes = node.list("split", 1).value_or(even);
-  const bool in_range = std::ranges::all_of(sizes, [&](int64_t size) { return size >= 0 && size <= input[axis]; });
-  if (std::ssize(sizes) != parts || !in_range || std::reduce(sizes.begin(), sizes.end()) != input[axis]) {
-    refuse("axis {} of {} cannot be split into {} parts of these sizes", axis, to_string(input), parts);
-  }
-  const ValueId first = sliced(node, node.input(0), axis, 0, sizes.front());
-  int64_t start = sizes.front();
-  for (size_t i = 1; i < sizes.size(); start += sizes[i++]) {
-    node.set_output(i, sliced(node, node.input(0), axis, start, sizes[i]));
-  }
-  return first;
+  if (std::ssize(sizes) != parts) refuse("it has {} sizes for {} outputs", sizes.size(), parts);
+  const Sequence pieces = split_into(node, node.input(0), axis, sizes);
+  for (size_t i = 1; i < pieces.size(); ++i) node.set_output(i, pieces[i]);
+  return pieces.front();
 }
 
 ValueId slice_axis(Node& node, ValueId value, size_t axis, int64_t start, int64_t end, int64_t step) {
@@ -152,10 +128,54 @@ ValueId slice(Node& node) {
 
 }  // namespace
 
+ValueId reshaped(const Node& node, ValueId value, const Shape& shape) {
+  ir::Builder& builder = node.builder();
+  const int64_t count = element_count(checked_size(shape));
+  if (count != element_count(builder.shape(value)))
+    refuse("{} cannot become {}", to_string(builder.shape(value)), to_string(shape));
+  return count == 0 ? builder.constant(Tensor(builder.dtype(value), shape)) : builder.reshape(value, shape);
+}
+
+ValueId joined(const Node& node, const Sequence& pieces, int64_t axis) {
+  if (pieces.empty()) refuse("there is nothing to join");
+  const size_t along = checked_axis(axis, node.builder().shape(pieces.front()).size());
+  const ValueId whole = node.builder().concat(pieces, static_cast<int>(along));
+  checked_size(node.builder().shape(whole));
+  return whole;
+}
+
+ValueId stacked(const Node& node, Sequence pieces, int64_t axis) {
+  for (ValueId& piece : pieces) {
+    Shape shape = node.builder().shape(piece);
+    shape.insert(shape.begin() + static_cast<ptrdiff_t>(checked_axis(axis, shape.size() + 1)), 1);
+    piece = reshaped(node, piece, shape);
+  }
+  return joined(node, pieces, axis);
+}
+
+Sequence split_into(const Node& node, ValueId value, size_t axis, const Integers& sizes) {
+  const Shape shape = node.builder().shape(value);
+  const bool in_range = std::ranges::all_of(sizes, [&](int64_t size) { return size >= 0 && size <= shape[axis]; });
+  if (!in_range || std::reduce(sizes.begin(), sizes.end()) != shape[axis])
+    refuse("axis {} of {} cannot be split into {} parts of these sizes", axis, to_string(shape), sizes.size());
+  Sequence pieces;
+  for (int64_t start = 0; const int64_t size : sizes) {
+    pieces.push_back(sliced(node, value, axis, start, size));
+    start += size;
+  }
+  return pieces;
+}
+
 OperatorTable layout_operators() {
   return {
-      {"Concat", concat}, {"Flatten", flatten}, {"Reshape", reshape},     {"Slice", slice},
-      {"Split", split},   {"Squeeze", squeeze}, {"Transpose", transpose}, {"Unsqueeze", unsqueeze},
+      {"Concat", concat},
+      {"Flatten", flatten},
+      {"Reshape", {reshape, "", {1}}},
+      {"Slice", {slice, "", {1, 2, 3, 4}}},
+      {"Split", {split, "", {1}}},
+      {"Squeeze", {squeeze, "", {1}}},
+      {"Transpose", transpose},
+      {"Unsqueeze", {unsqueeze, "", {1}}},
   };
 }
 

@@ -37,11 +37,47 @@ ValueId logical_not(Node& node) {
   return map_each(node, inverted);
 }
 
-ValueId is_nan(Node& node) {
+ValueId test_reals(Node& node, const Unary& test) {
   const ValueId x = node.real_input(0);
-  return node.map(DType::boolean, node.shape(0), [&](const Index& at) {
-    return inverted(ir::apply(Fn::less_equal, {node.load(x, at), ir::real(INFINITY)}));
+  return node.map(DType::boolean, node.shape(0), [&](const Index& at) { return test(node.load(x, at)); });
+}
+
+ValueId find_nan(Node& node) { return test_reals(node, is_nan); }
+
+ValueId find_infinity(Node& node) {
+  const int64_t negative = node.flag("detect_negative", true) ? 1 : 0;
+  const int64_t positive = node.flag("detect_positive", true) ? 1 : 0;
+  return test_reals(node, [&](const Expr& x) {
+    return max(equal(x, ir::real(-INFINITY)) * negative, equal(x, ir::real(INFINITY)) * positive);
   });
+}
+
+/// Expressions have no operations on bits, so this sums those that both numbers have.
+Expr common_bits(const Expr& a, const Expr& b, DType dtype) {
+  const bool is_signed = dtype != DType::u8;
+  const int bits = static_cast<int>(8 * size_of(dtype)) - (is_signed ? 1 : 0);
+  Expr sum = is_signed ? less(max(a, b), ir::integer(0)) * (INT64_MIN >> (63 - bits)) : ir::integer(0);
+  for (int i = 0; i < bits; ++i) {
+    const int64_t bit = int64_t{1} << i;
+    sum = sum + min(floor_mod(floor_div(a, bit), 2), floor_mod(floor_div(b, bit), 2)) * bit;
+  }
+  return sum;
+}
+
+/// `kOwn` times the operands' sum, plus `kCommon` times the bits that they share.
+template <int kOwn, int kCommon>
+ValueId bitwise(Node& node) {
+  node.integer_input(0);
+  if (node.dtype(0) == DType::boolean) refuse("it takes numbers, not truth values");
+  return map_pairs(node, node.dtype(0), [&](const Expr& a, const Expr& b) {
+    return (a + b) * kOwn + common_bits(a, b, node.dtype(0)) * kCommon;
+  });
+}
+
+ValueId bitwise_not(Node& node) {
+  node.integer_input(0);
+  const Expr ones = ir::integer(node.dtype(0) == DType::boolean ? 1 : -1);
+  return map_each(node, [&](const Expr& x) { return ones - x; });
 }
 
 ValueId where(Node& node) {
@@ -56,10 +92,15 @@ ValueId where(Node& node) {
 OperatorTable logic_operators() {
   return {
       {"And", logical_and},
+      {"BitwiseAnd", bitwise<0, 1>},
+      {"BitwiseNot", bitwise_not},
+      {"BitwiseOr", bitwise<1, -1>},
+      {"BitwiseXor", bitwise<1, -2>},
       {"Equal", compare<Fn::equal>},
       {"Greater", compare<Fn::less, true>},
       {"GreaterOrEqual", compare<Fn::less_equal, true>},
-      {"IsNaN", is_nan},
+      {"IsInf", find_infinity},
+      {"IsNaN", find_nan},
       {"Less", compare<Fn::less>},
       {"LessOrEqual", compare<Fn::less_equal>},
       {"Not", logical_not},

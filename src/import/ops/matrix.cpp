@@ -1,3 +1,5 @@
+#include "import/ops/matrix.h"
+
 #include "import/ops/axes.h"
 #include "import/ops/elementwise.h"
 #include "import/ops/operators.h"
@@ -28,12 +30,9 @@ ValueId times_constant(ir::Builder& builder, ValueId rows, const Tensor& filters
   return builder.reshape(builder.conv(pixels, filters, std::move(bias), {}), output);
 }
 
-void expect_depths_to_match(Node& node, int64_t left, int64_t right) {
-  node.real_input(0);
-  node.real_input(1);
-  if (left != right || element_count(node.shape(0)) == 0 || element_count(node.shape(1)) == 0) {
-    refuse("{} and {} cannot be multiplied", to_string(node.shape(0)), to_string(node.shape(1)));
-  }
+void expect_product(bool depths_match, const Shape& a, const Shape& b) {
+  if (!depths_match || element_count(a) == 0 || element_count(b) == 0)
+    refuse("{} and {} cannot be multiplied", to_string(a), to_string(b));
 }
 
 /// The axes before a matrix's two. A vector has none.
@@ -42,30 +41,7 @@ Shape stack_of(Shape shape) {
   return shape;
 }
 
-ValueId mat_mul(Node& node) {
-  const Shape a = shape_of_rank(node, 0, 1);
-  const Shape b = shape_of_rank(node, 1, 1);
-  const bool has_rows = a.size() > 1;
-  const bool has_columns = b.size() > 1;
-  expect_depths_to_match(node, a.back(), b[has_columns ? b.size() - 2 : 0]);
-  if (b.size() == 2 && node.is_constant(1)) {
-    return times_constant(node.builder(), node.input(0), as_filters(node.constant(1), false, 1), std::nullopt);
-  }
-
-  Shape shape = ir::broadcast_shapes(stack_of(a), stack_of(b));
-  const size_t stacked = shape.size();
-  if (has_rows) shape.push_back(a[a.size() - 2]);
-  if (has_columns) shape.push_back(b.back());
-  return node.reduce(ir::Reducer::sum, DType::f32, shape, {a.back()}, [&](const Index& at, const Index& k) {
-    Index left(at.begin(), at.begin() + static_cast<ptrdiff_t>(stacked));
-    Index right = left;
-    if (has_rows) left.push_back(at[stacked]);
-    left.push_back(k[0]);
-    right.push_back(k[0]);
-    if (has_columns) right.push_back(at.back());
-    return node.broadcast(node.input(0), left) * node.broadcast(node.input(1), right);
-  });
-}
+ValueId mat_mul(Node& node) { return matrix_product(node, node.input(0), node.input(1)); }
 
 /// Gemm's third input times `scale`, where it is a constant that is the same for every row.
 std::optional<Tensor> as_bias(Node& node, int64_t columns, float scale) {
@@ -84,7 +60,9 @@ ValueId gemm(Node& node) {
   const float alpha = node.real("alpha", 1);
   const float beta = node.real("beta", 1);
   const int64_t depth = node.shape(0)[flip_a ? 0 : 1];
-  expect_depths_to_match(node, depth, node.shape(1)[flip_b ? 1 : 0]);
+  node.real_input(0);
+  node.real_input(1);
+  expect_product(depth == node.shape(1)[flip_b ? 1 : 0], node.shape(0), node.shape(1));
   const Shape shape = {node.shape(0)[flip_a ? 1 : 0], node.shape(1)[flip_b ? 0 : 1]};
   if (node.has_input(2)) broadcastable(node, node.real_input(2), shape);
 
@@ -105,6 +83,37 @@ ValueId gemm(Node& node) {
 
 }  // namespace
 
-OperatorTable matrix_operators() { return {{"Gemm", gemm}, {"MatMul", mat_mul}}; }
+ValueId matrix_product(const Node& node, ValueId left, ValueId right) {
+  ir::Builder& builder = node.builder();
+  const Shape a = builder.shape(left);
+  const Shape b = builder.shape(right);
+  const DType dtype = builder.dtype(left);
+  if (builder.dtype(right) != dtype || dtype == DType::boolean)
+    refuse("{} and {} cannot be multiplied", name_of(dtype), name_of(builder.dtype(right)));
+  const bool has_rows = a.size() > 1;
+  const bool has_columns = b.size() > 1;
+  expect_product(!a.empty() && !b.empty() && a.back() == b[has_columns ? b.size() - 2 : 0], a, b);
+
+  Shape shape = ir::broadcast_shapes(stack_of(a), stack_of(b));
+  const size_t stacked = shape.size();
+  if (has_rows) shape.push_back(a[a.size() - 2]);
+  if (has_columns) shape.push_back(b.back());
+  const auto weights = builder.constant_of(right);
+  if (weights && is_real(dtype) && has_columns && element_count(stack_of(b)) == 1) {
+    const Tensor filters = as_filters(weights->reshaped({a.back(), b.back()}), false, 1);
+    return builder.reshape(times_constant(builder, left, filters, std::nullopt), shape);
+  }
+  return node.reduce(ir::Reducer::sum, dtype, shape, {a.back()}, [&](const Index& at, const Index& k) {
+    Index row(at.begin(), at.begin() + static_cast<ptrdiff_t>(stacked));
+    Index column = row;
+    if (has_rows) row.push_back(at[stacked]);
+    row.push_back(k[0]);
+    column.push_back(k[0]);
+    if (has_columns) column.push_back(at.back());
+    return node.broadcast(left, row) * node.broadcast(right, column);
+  });
+}
+
+OperatorTable matrix_operators() { return {{"Gemm", {gemm, "Reals."}}, {"MatMul", mat_mul}}; }
 
 }  // namespace foveal::importer::ops

@@ -18,12 +18,28 @@ using NameSet = std::unordered_set<std::string_view>;
 /// No extent, stride or padding is larger, so that the product of two cannot overflow.
 constexpr int64_t kMaxExtent = INT32_MAX;
 
-/// What the nodes of a model share while they are lowered.
-struct Scope {
+/// An optional input that is left out. The ids below it stand for sequences.
+constexpr ValueId kAbsent = -1;
+constexpr bool is_sequence(ValueId value) { return value < kAbsent; }
+using Sequence = std::vector<ValueId>;
+
+/// What all the nodes of a model share while they are lowered.
+struct Shared {
   ir::Builder& builder;
   int64_t opset = 0;
+  std::vector<Sequence> sequences;
+  /// For a tensor of integers that was computed in reals, those reals: see quantised.h.
+  std::unordered_map<ValueId, ValueId> real_twins;
+};
+
+/// The names of a graph, or of a subgraph inside `outer`.
+struct Scope {
+  Shared& shared;
+  const Scope* outer = nullptr;
   NameSet read;  ///< the tensors that a node or an output reads
   std::unordered_map<std::string_view, ValueId> values;
+
+  ValueId at(std::string_view name) const;
 };
 
 /// Refuses the node. The message is prefixed with the file, and the node's type and name.
@@ -38,12 +54,18 @@ class Node {
  public:
   Node(const onnx::Node& source, Scope& scope);
 
-  ir::Builder& builder() const { return scope_.builder; }
-  int64_t opset() const { return scope_.opset; }
+  const Scope& scope() const { return scope_; }
+  ir::Builder& builder() const { return scope_.shared.builder; }
+  int64_t opset() const { return source_.opset != 0 ? source_.opset : scope_.shared.opset; }
 
-  size_t input_count() const { return source_.inputs.size(); }
-  bool has_input(size_t i) const { return i < input_count() && !source_.inputs[i].empty(); }
+  size_t input_count() const { return inputs_.size(); }
+  bool has_input(size_t i) const { return i < input_count() && inputs_[i].value != kAbsent; }
   ValueId input(size_t i);
+  ValueId tensor_or_sequence(size_t i);
+  Sequence sequence(size_t i);
+  ValueId add_sequence(Sequence sequence) const;
+  /// Gives the node other inputs, so that another operator's function can do its work. All the old ones must be read.
+  void rebind(const std::vector<ValueId>& inputs);
   ValueId real_input(size_t i);
   ValueId integer_input(size_t i);
   Shape shape(size_t i) { return builder().shape(input(i)); }
@@ -93,11 +115,18 @@ class Node {
   void check_all_was_understood() const;
 
  private:
+  struct Input {
+    std::string name;
+    ValueId value = kAbsent;
+    bool seen = false;
+  };
+
   const onnx::Attribute::Value* find(std::string_view name);
+  void check_inputs_were_read() const;
 
   const onnx::Node& source_;
   Scope& scope_;
-  std::vector<bool> inputs_seen_;
+  std::vector<Input> inputs_;
   std::vector<bool> attributes_seen_;
 };
 

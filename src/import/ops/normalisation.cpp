@@ -1,4 +1,5 @@
-#include "import/ops/axes.h"
+#include "import/ops/normalisation.h"
+
 #include "import/ops/elementwise.h"
 #include "import/ops/operators.h"
 
@@ -32,18 +33,21 @@ ValueId batch_normalization(Node& node) {
   });
 }
 
-/// The statistics of input 0 over its last axes. The variance is summed about the mean, so nothing cancels.
+/// The statistics of a tensor over some axes. The variance is summed about the mean, so nothing cancels.
 class Moments {
  public:
-  Moments(Node& node, size_t first_axis) : node_(node), input_(node.real_input(0)) {
-    const Shape shape = node.shape(0);
-    const ReducedAxes axes(shape, axis_range(first_axis, shape.size()));
-    const Expr epsilon = real(node.real("epsilon", 1e-5F));
+  /// Over the axes from `first_axis` on, with the attribute `epsilon`.
+  Moments(Node& node, ValueId input, size_t first_axis)
+      : Moments(node, input, axis_range(first_axis, node.builder().shape(input).size()), node.real("epsilon", 1e-5F)) {}
+
+  Moments(const Node& node, ValueId input, const std::vector<size_t>& over, float epsilon)
+      : node_(node), input_(input) {
+    const ReducedAxes axes(node.builder().shape(input), over);
     mean_ = mean_over(node, axes, [&](const Index& at) { return node.load(input_, at); });
     inverse_deviation_ = reduce_over(
         node, axes, ir::Reducer::sum, DType::f32, [&](const Index& at) { return centred(at) * centred(at); },
         [&](const Expr& total) {
-          return real(1) / call(Fn::sqrt, total / real(static_cast<float>(axes.count())) + epsilon);
+          return real(1) / call(Fn::sqrt, total / real(static_cast<float>(axes.count())) + real(epsilon));
         });
   }
 
@@ -63,7 +67,7 @@ class Moments {
 ValueId layer_normalization(Node& node) {
   node.ignore("stash_type");
   const Shape shape = node.shape(0);
-  const Moments moments(node, checked_axis(node.integer("axis", -1), shape.size()));
+  const Moments moments(node, node.real_input(0), checked_axis(node.integer("axis", -1), shape.size()));
   node.set_output(1, moments.mean());
   node.set_output(2, moments.inverse_deviation());
   return node.map(DType::f32, shape, [&](const Index& at) {
@@ -75,9 +79,59 @@ ValueId layer_normalization(Node& node) {
 
 ValueId instance_normalization(Node& node) {
   const Shape shape = shape_of_rank(node, 0, 3);
-  const Moments moments(node, 2);
+  const Moments moments(node, node.real_input(0), 2);
   return node.map(DType::f32, shape, [&](const Index& at) {
     return moments.standardised(at) * per_channel(node, 1, at[1]) + per_channel(node, 2, at[1]);
+  });
+}
+
+ValueId group_normalization(Node& node) {
+  node.ignore("stash_type");
+  const Shape shape = shape_of_rank(node, 0, 2);
+  const auto groups = node.required<int64_t>("num_groups");
+  if (groups < 1 || shape[1] == 0 || shape[1] % groups != 0)
+    refuse("{} channels do not form {} groups", shape[1], groups);
+  const int64_t size = shape[1] / groups;
+  Shape grouped = with(shape, 1, size);
+  grouped.insert(grouped.begin() + 1, groups);
+  const Moments moments(node, node.builder().reshape(node.real_input(0), checked_size(grouped)), 2);
+  return node.map(DType::f32, shape, [&](const Index& at) {
+    Index from = with(at, 1, floor_mod(at[1], size));
+    from.insert(from.begin() + 1, floor_div(at[1], size));
+    // Before opset 21 there is a value for each group.
+    const auto operand = [&](size_t i) {
+      return node.shape(i) == Shape{groups} ? node.load(node.real_input(i), {from[1]}) : per_channel(node, i, at[1]);
+    };
+    return moments.standardised(from) * operand(1) + operand(2);
+  });
+}
+
+ValueId mean_variance_normalization(Node& node) {
+  const auto axes = checked_axes(node.attribute<Integers>("axes").value_or(Integers{0, 2, 3}), node.shape(0).size());
+  // The specification adds 1e-9 to the deviation.
+  const Moments moments(node, node.real_input(0), axes, 1e-18F);
+  return node.map(DType::f32, node.shape(0), [&](const Index& at) { return moments.standardised(at); });
+}
+
+ValueId rms_normalization(Node& node) {
+  node.ignore("stash_type");
+  const ValueId x = node.real_input(0);
+  const Shape shape = node.shape(0);
+  const ReducedAxes axes(shape, axis_range(checked_axis(node.integer("axis", -1), shape.size()), shape.size()));
+  const Expr epsilon = real(node.real("epsilon", 1e-5F));
+  const ValueId scale = broadcastable(node, node.real_input(1), shape);
+  const ValueId power = mean_over(node, axes, [&](const Index& at) { return node.load(x, at) * node.load(x, at); });
+  return node.map(DType::f32, shape, [&](const Index& at) {
+    return node.load(x, at) / call(Fn::sqrt, node.broadcast(power, at) + epsilon) * node.broadcast(scale, at);
+  });
+}
+
+ValueId lp_normalization(Node& node) {
+  const Shape shape = node.shape(0);
+  const ValueId lengths = Norm(node).over(node, {shape, {checked_axis(node.integer("axis", -1), shape.size())}});
+  return node.map(DType::f32, shape, [&](const Index& at) {
+    const Expr length = node.broadcast(lengths, at);
+    return select(equal(length, real(0)), real(0), node.load(node.input(0), at) / length);
   });
 }
 
@@ -91,7 +145,7 @@ ValueId lrn(Node& node) {
   const auto square = [&](const Index& at, const Index& tap) {
     const Expr channel = at[1] + tap[0] - (size - 1) / 2;
     const Expr value = node.load(x, with(at, 1, channel));
-    return select(less(ir::integer(-1), channel) * less(channel, ir::integer(shape[1])), value * value, real(0));
+    return select(is_within(channel, shape[1]), value * value, real(0));
   };
   return node.reduce(ir::Reducer::sum, DType::f32, shape, {size}, square, [&](const Expr& total, const Index& at) {
     return node.load(x, at) / ir::apply(Fn::pow, {bias + alpha * total, beta});
@@ -100,33 +154,60 @@ ValueId lrn(Node& node) {
 
 template <bool kLogarithm>
 ValueId softmax(Node& node) {
-  const ValueId x = node.real_input(0);
-  const Shape shape = node.shape(0);
-  // Before opset 13 the axis and all those after it count as one.
-  const bool flattens = node.opset() < 13;
-  const size_t axis = checked_axis(node.integer("axis", flattens ? 1 : -1), shape.size());
-  const ReducedAxes axes(shape, axis_range(axis, flattens ? shape.size() : axis + 1));
+  return softmax_over(node, node.real_input(0), softmax_axes(node, node.opset()), kLogarithm);
+}
 
-  const ValueId peak =
-      reduce_over(node, axes, ir::Reducer::max, DType::f32, [&](const Index& at) { return node.load(x, at); });
-  const auto lowered = [&](const Index& at) { return node.load(x, at) - node.broadcast(peak, at); };
-  const auto weight = [&](const Index& at) { return call(Fn::exp, lowered(at)); };
-  const ValueId total = reduce_over(node, axes, ir::Reducer::sum, DType::f32, weight);
+ValueId hardmax(Node& node) {
+  const Shape shape = node.shape(0);
+  if (element_count(shape) == 0) refuse("its input is empty");
+  const auto over = softmax_axes(node, node.opset());
+  const ReducedAxes axes(shape, over);
+  const auto key = [&](const Index& at, const Index& flat) {
+    return node.load(node.real_input(0), axes.source(at, ir::unflatten(flat[0], axes.extents())));
+  };
+  const ValueId first = node.builder().arg_max(axes.shape(), axes.count(), key).first;
   return node.map(DType::f32, shape, [&](const Index& at) {
-    const Expr sum = node.broadcast(total, at);
-    return kLogarithm ? lowered(at) - call(Fn::log, sum) : weight(at) / sum;
+    Index within;
+    for (const size_t axis : over) within.push_back(at[axis]);
+    return as_real(equal(node.broadcast(first, at), dot(within, dense_strides(axes.extents()))));
   });
 }
 
 }  // namespace
 
+std::vector<size_t> softmax_axes(Node& node, int64_t opset) {
+  const size_t rank = node.shape(0).size();
+  const bool flattens = opset < 13;
+  const size_t axis = checked_axis(node.integer("axis", flattens ? 1 : -1), rank);
+  return axis_range(axis, flattens ? rank : axis + 1);
+}
+
+ValueId softmax_over(const Node& node, ValueId x, const std::vector<size_t>& axes, bool logarithm) {
+  const Shape shape = node.builder().shape(x);
+  const ReducedAxes row(shape, axes);
+  const ValueId peak =
+      reduce_over(node, row, ir::Reducer::max, DType::f32, [&](const Index& at) { return node.load(x, at); });
+  const auto lowered = [&](const Index& at) { return node.load(x, at) - node.broadcast(peak, at); };
+  const auto weight = [&](const Index& at) { return call(Fn::exp, lowered(at)); };
+  const ValueId total = reduce_over(node, row, ir::Reducer::sum, DType::f32, weight);
+  return node.map(DType::f32, shape, [&](const Index& at) {
+    const Expr sum = node.broadcast(total, at);
+    return logarithm ? lowered(at) - call(Fn::log, sum) : weight(at) / sum;
+  });
+}
+
 OperatorTable normalisation_operators() {
   return {
-      {"BatchNormalization", batch_normalization},
+      {"BatchNormalization", {batch_normalization, "Not in training mode, and not with `spatial=0`."}},
+      {"GroupNormalization", group_normalization},
+      {"Hardmax", hardmax},
       {"InstanceNormalization", instance_normalization},
       {"LRN", lrn},
       {"LayerNormalization", layer_normalization},
       {"LogSoftmax", softmax<true>},
+      {"LpNormalization", lp_normalization},
+      {"MeanVarianceNormalization", mean_variance_normalization},
+      {"RMSNormalization", rms_normalization},
       {"Softmax", softmax<false>},
   };
 }

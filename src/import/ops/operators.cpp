@@ -1,19 +1,73 @@
 #include "import/ops/operators.h"
 
 namespace foveal::importer::ops {
+namespace {
 
-const OperatorTable& operators() {
-  static const OperatorTable table = [] {
-    OperatorTable all;
-    for (const auto family :
-         {activation_operators, arithmetic_operators, constant_operators, convolution_operators, indexing_operators,
-          layout_operators, logic_operators, matrix_operators, normalisation_operators, pooling_operators,
-          ranking_operators, reduction_operators, resize_operators}) {
-      all.merge(family());
+Family family_of(std::string_view title, std::initializer_list<OperatorTable (*)()> tables, bool is_quantised = false) {
+  Family family{title};
+  for (const auto table : tables) family.operators.merge(table());
+  for (auto& [type, entry] : family.operators) entry.is_quantised = is_quantised;
+  return family;
+}
+
+void lower_node(const onnx::Node& source, Scope& scope) {
+  // Only the main graph is checked beforehand, since a branch that is not taken may hold anything.
+  const Operator* entry = find_operator(source.type);
+  if (entry == nullptr) refuse("the operator is not supported");
+  ir::Builder& builder = scope.shared.builder;
+  if (builder.graph().origins.size() >= onnx::kMaxNodes) refuse("the model has more than {} nodes", onnx::kMaxNodes);
+  builder.begin_node({source.name, source.type, entry->is_quantised ? "quantised, in floating point" : ""});
+  Node node(source, scope);
+  node.set_output(0, entry->lower(node));
+  node.check_all_was_understood();
+}
+
+}  // namespace
+
+const std::vector<Family>& families() {
+  static const std::vector<Family> all = {
+      family_of("Convolution", {convolution_operators, transposed_convolution_operators}),
+      family_of("Pooling", {pooling_operators}),
+      family_of("Matrices and attention", {matrix_operators, einsum_operators, attention_operators}),
+      family_of("Recurrent layers", {recurrent_operators}),
+      family_of("Normalisation", {normalisation_operators}),
+      family_of("Activation", {activation_operators}),
+      family_of("Arithmetic", {arithmetic_operators, trigonometry_operators}),
+      family_of("Logic", {logic_operators}),
+      family_of("Reduction and ranking", {reduction_operators, ranking_operators, loss_operators}),
+      family_of("Layout", {layout_operators, padding_operators}),
+      family_of("Indexing", {indexing_operators, scatter_operators, selection_operators}),
+      family_of("Resizing and sampling", {resize_operators, sampling_operators}),
+      family_of("Quantisation", {quantised_operators, qlinear_operators}, true),
+      family_of("Constants", {constant_operators}),
+      family_of("Control flow and sequences", {control_operators, sequence_operators}),
+  };
+  return all;
+}
+
+const Operator* find_operator(std::string_view type) {
+  for (const Family& family : families()) {
+    if (const auto entry = family.operators.find(type); entry != family.operators.end()) return &entry->second;
+  }
+  return nullptr;
+}
+
+void lower_nodes(const std::vector<onnx::Node>& nodes, const onnx::Weights& weights, Scope& scope) {
+  for (const onnx::Node& node : nodes) {
+    scope.read.insert(node.inputs.begin(), node.inputs.end());
+    scope.read.insert(node.captures.begin(), node.captures.end());
+  }
+  scope.read.erase("");
+  for (const auto& [name, tensor] : weights) {
+    if (scope.read.contains(name)) scope.values[name] = scope.shared.builder.constant(tensor);
+  }
+  for (const onnx::Node& node : nodes) {
+    try {
+      lower_node(node, scope);
+    } catch (const Error& error) {
+      fail(error.kind(), "{} '{}': {}", node.type, node.name, error.what());
     }
-    return all;
-  }();
-  return table;
+  }
 }
 
 }  // namespace foveal::importer::ops

@@ -7,9 +7,17 @@
 namespace foveal::importer::ops {
 namespace {
 
+/// An arg max of integers, which a float could not tell apart.
+ValueId first_of_largest(const Node& node, const ReducedAxes& axes, const ir::Builder::ReduceBody& key) {
+  const ValueId largest = node.reduce(ir::Reducer::max, DType::i64, axes.shape(), axes.extents(), key);
+  return node.reduce(ir::Reducer::min, DType::i64, axes.shape(), axes.extents(), [&](const Index& at, const Index& j) {
+    return select(equal(key(at, j), node.load(largest, at)), j[0], ir::integer(axes.count()));
+  });
+}
+
 template <bool kLargest>
 ValueId arg_extreme(Node& node) {
-  const ValueId x = node.real_input(0);
+  const ValueId x = node.input(0);
   const Shape input = node.shape(0);
   if (element_count(input) == 0) refuse("its input is empty");
   const size_t axis = checked_axis(node.integer("axis", 0), input.size());
@@ -21,9 +29,10 @@ ValueId arg_extreme(Node& node) {
   };
   const auto key = [&](const Index& at, const Index& reduced) {
     const Expr value = node.load(x, axes.source(at, {directed(reduced[0])}));
-    return kLargest ? value : negated(value);
+    return kLargest ? value : number_like(value, is_real(node.dtype(0)) ? 0 : -1) - value;
   };
-  const ValueId found = node.builder().arg_max(axes.shape(), input[axis], key).first;
+  const ValueId found = is_real(node.dtype(0)) ? node.builder().arg_max(axes.shape(), input[axis], key).first
+                                               : first_of_largest(node, axes, key);
   return node.map(DType::i64, axes.shape(), [&](const Index& at) { return directed(node.load(found, at)); });
 }
 
@@ -76,7 +85,9 @@ ValueId top_k(Node& node) {
 }  // namespace
 
 OperatorTable ranking_operators() {
-  return {{"ArgMax", arg_extreme<true>}, {"ArgMin", arg_extreme<false>}, {"TopK", top_k}};
+  return {{"ArgMax", arg_extreme<true>},
+          {"ArgMin", arg_extreme<false>},
+          {"TopK", {top_k, "For integers, the time grows with the square of the axis.", {1}}}};
 }
 
 }  // namespace foveal::importer::ops

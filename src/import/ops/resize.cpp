@@ -138,6 +138,17 @@ std::vector<float> scales_of(Node& node) {
   return {scales.as<float>().begin(), scales.as<float>().end()};
 }
 
+/// The one scale of all the axes, where the sizes only bound a result that keeps its aspect ratio.
+std::optional<float> common_scale(Node& node, const std::vector<size_t>& axes, const Integers& sizes) {
+  const std::string policy = node.text("keep_aspect_ratio_policy", "stretch");
+  if (policy == "stretch" || sizes.empty()) return std::nullopt;
+  if (policy != "not_larger" && policy != "not_smaller") refuse("the policy '{}' is not supported", policy);
+  std::vector<float> scales;
+  for (size_t i = 0; i < axes.size(); ++i)
+    scales.push_back(static_cast<float>(sizes[i]) / static_cast<float>(node.shape(0)[axes[i]]));
+  return policy == "not_larger" ? std::ranges::min(scales) : std::ranges::max(scales);
+}
+
 /// The axes that change.
 std::vector<Stretch> stretches_of(Node& node) {
   const Shape input = node.shape(0);
@@ -148,15 +159,15 @@ std::vector<Stretch> stretches_of(Node& node) {
   if (scales.size() + sizes.size() != axes.size() || (!scales.empty() && !sizes.empty())) {
     refuse("it needs either a scale or a size for each of {} axes", axes.size());
   }
-  if (node.text("keep_aspect_ratio_policy", "stretch") != "stretch")
-    refuse("keeping the aspect ratio is not supported");
   if (element_count(input) == 0) refuse("its input is empty");
 
+  const std::optional<float> common = common_scale(node, axes, sizes);
   std::vector<Stretch> stretches;
   for (size_t i = 0; i < axes.size(); ++i) {
     const auto from = static_cast<float>(input[axes[i]]);
-    const float to = sizes.empty() ? std::floor(from * scales[i]) : static_cast<float>(sizes[i]);
-    const float scale = sizes.empty() ? scales[i] : to / from;
+    const float asked = sizes.empty() ? std::floor(from * scales[i]) : static_cast<float>(sizes[i]);
+    const float to = common ? std::round(from * *common) : asked;
+    const float scale = common.value_or(sizes.empty() ? scales[i] : to / from);
     if (scale == 1) continue;
     if (std::isnan(to) || to < 1 || to > kLongestAxis) refuse("an axis of {} cannot be resized to {}", from, to);
     stretches.push_back({axes[i], input[axes[i]], static_cast<int64_t>(to), scale});
@@ -188,6 +199,12 @@ ValueId resize(Node& node) {
 
 }  // namespace
 
-OperatorTable resize_operators() { return {{"Resize", resize}, {"Upsample", resize}}; }
+OperatorTable resize_operators() {
+  return {
+      {"Resize",
+       {resize, "No `tf_crop_and_resize`. `align_corners` needs a scale that gives a whole size.", {1, 2, 3}}},
+      {"Upsample", {resize, "", {1}}},
+  };
+}
 
 }  // namespace foveal::importer::ops

@@ -44,7 +44,7 @@ std::string attribute_message(const importer::onnx::Attribute& attribute) {
   return message([&](pbf_writer& writer) {
     writer.add_string(1, attribute.name);
     std::visit(Overloaded{
-                   [](std::monostate) {},
+                   [](const auto&) { ensure(false, "a test writes an attribute of a kind that the writer has"); },
                    [&](float value) { writer.add_float(2, value); },
                    [&](int64_t value) { writer.add_int64(3, value); },
                    [&](const std::string& value) { writer.add_string(4, value); },
