@@ -77,6 +77,7 @@ std::string for_people(const tools::BenchReport& report, bool with_source) {
     const tools::StepTime& step = report.steps[i];
     const std::string time = step.microseconds ? fmt::format("{:.1f}", *step.microseconds) : "-";
     text += fmt::format("\n{:>6} {:>9}  {:<{}}  {}", i, time, step.kernel, width, step.node);
+    if (!step.note.empty()) text += fmt::format(" ({})", step.note);
   }
   return text;
 }

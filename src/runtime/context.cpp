@@ -49,29 +49,29 @@ void check_bound(const std::vector<TensorInfo>& ports, const std::vector<TensorV
 Context::Context(Model model)
     : model_(std::move(model)),
       compiled_(model_.loaded()),
-      executor_(compiled_->take_executor()),
-      inputs_(compiled_->inputs().size()),
-      outputs_(compiled_->outputs().size()) {
+      executor_(compiled_ ? compiled_->take_executor() : nullptr),
+      inputs_(model_.inputs().size()),
+      outputs_(model_.outputs().size()) {
   reset_transfers();
 }
 
 Context::~Context() {
   try {
     wait();
-    compiled_->give_back(std::move(executor_));
+    if (compiled_) compiled_->give_back(std::move(executor_));
   } catch (...) {
     executor_.reset();  // nobody is left to tell, and a failed executor is not worth keeping
   }
 }
 
 void Context::bind(std::string_view name, const TensorView& tensor) {
-  const auto input = place_of(compiled_->inputs(), name);
-  const auto place = input ? input : place_of(compiled_->outputs(), name);
+  const auto input = place_of(model_.inputs(), name);
+  const auto place = input ? input : place_of(model_.outputs(), name);
   if (!place) {
-    fail(ErrorKind::usage, "there is no tensor '{}' to bind (inputs: {}; outputs: {})", name,
-         names_of(compiled_->inputs()), names_of(compiled_->outputs()));
+    fail(ErrorKind::usage, "there is no tensor '{}' to bind (inputs: {}; outputs: {})", name, names_of(model_.inputs()),
+         names_of(model_.outputs()));
   }
-  const DType dtype = (input ? compiled_->inputs() : compiled_->outputs())[*place].dtype;
+  const DType dtype = (input ? model_.inputs() : model_.outputs())[*place].dtype;
   if (tensor.dtype != dtype) {
     fail(ErrorKind::usage, "'{}' holds {}, not {}; convert the tensor", name, name_of(dtype), name_of(tensor.dtype));
   }
@@ -81,26 +81,44 @@ void Context::bind(std::string_view name, const TensorView& tensor) {
   if (tensor.memory == Memory::device && model_.backend().device() == "cpu") {
     fail(ErrorKind::usage, "the tensor for '{}' is in GPU memory, but the model runs on the CPU", name);
   }
+  if (input && tensor.memory == Memory::device && std::ranges::count(model_.deciding_inputs(), name) != 0) {
+    fail(ErrorKind::usage, "the value of '{}' decides a shape, so it must be in host memory", name);
+  }
   (input ? inputs_ : outputs_)[*place] = tensor;
 }
 
+bool Context::has_new_values() const {
+  return std::ranges::any_of(values_, [&](const auto& entry) {
+    const TensorView& view = inputs_[*place_of(model_.inputs(), entry.first)];
+    return view.shape != entry.second.shape() ||
+           std::memcmp(view.data, entry.second.data(), entry.second.byte_size()) != 0;
+  });
+}
+
 void Context::follow_input_shapes() {
-  const std::vector<TensorInfo>& ports = compiled_->inputs();
+  const std::vector<TensorInfo>& ports = compiled_ ? compiled_->inputs() : model_.inputs();
   const auto fits = [](const TensorView& view, const TensorInfo& port) {
     return view.data == nullptr || view.shape == port.shape;
   };
-  if (std::ranges::equal(inputs_, ports, fits)) return;
+  if (compiled_ && std::ranges::equal(inputs_, ports, fits) && !has_new_values()) return;
 
   importer::Shapes shapes;
+  importer::Values values;
   for (size_t i = 0; i < ports.size(); ++i) {
-    if (inputs_[i].data != nullptr) shapes[ports[i].name] = inputs_[i].shape;
+    if (inputs_[i].data == nullptr) continue;
+    shapes[ports[i].name] = inputs_[i].shape;
+    if (std::ranges::count(model_.deciding_inputs(), ports[i].name) == 0) continue;
+    Tensor& value = values[ports[i].name] = Tensor(inputs_[i].dtype, inputs_[i].shape);
+    std::memcpy(value.data(), inputs_[i].data, value.byte_size());
   }
   wait();
-  std::shared_ptr<Compiled> compiled = model_.compiled_for(shapes);
+  std::shared_ptr<Compiled> compiled = model_.compiled_for(shapes, values);
   std::unique_ptr<backend::Executor> executor = compiled->take_executor();
   transfer_offset_ = plus(transfers(), executor->transfers(), -1);
   compiled_.swap(compiled);
-  compiled->give_back(std::exchange(executor_, std::move(executor)));
+  executor_.swap(executor);
+  values_ = std::move(values);
+  if (compiled) compiled->give_back(std::move(executor));
 }
 
 const std::vector<TensorInfo>& Context::outputs() {
@@ -152,7 +170,10 @@ std::vector<double> Context::time_steps() {
   return executor_->time_steps(call);
 }
 
-backend::Transfers Context::transfers() const { return plus(transfer_offset_, executor_->transfers()); }
-void Context::reset_transfers() { transfer_offset_ = plus({}, executor_->transfers(), -1); }
+backend::Transfers Context::transfers() const {
+  return executor_ ? plus(transfer_offset_, executor_->transfers()) : transfer_offset_;
+}
+
+void Context::reset_transfers() { transfer_offset_ = plus(transfer_offset_, transfers(), -1); }
 
 }  // namespace foveal::runtime

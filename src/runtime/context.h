@@ -21,7 +21,8 @@ class Context {
   const Model& model() const { return model_; }
 
   /// Binds an input or an output until it is bound again. A wrong name, type or kind of memory is refused here, and
-  /// a wrong shape here or by the next call. Input shapes that are not prepared yet are compiled by that call.
+  /// a wrong shape here or by the next call. Input shapes that are not prepared yet are compiled by that call,
+  /// and so are new values of an input that decides a shape, which must be in host memory.
   void bind(std::string_view name, const TensorView& tensor);
   /// The outputs for the inputs as they are bound now. Prepares their shapes if need be.
   const std::vector<TensorInfo>& outputs();
@@ -45,9 +46,11 @@ class Context {
  private:
   backend::Call checked_call();
   void follow_input_shapes();
+  bool has_new_values() const;
 
   Model model_;
-  std::shared_ptr<Compiled> compiled_;
+  importer::Values values_;             ///< of the deciding inputs, as `compiled_` has them
+  std::shared_ptr<Compiled> compiled_;  ///< null until those are bound
   std::unique_ptr<backend::Executor> executor_;
   std::vector<TensorView> inputs_;  ///< unbound where `data` is null
   std::vector<TensorView> outputs_;

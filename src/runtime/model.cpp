@@ -15,11 +15,33 @@ namespace {
 using importer::DeclaredPort;
 using importer::ModelFile;
 using importer::Shapes;
+using importer::Values;
+
+/// What a plan is made for.
+struct PlanKey {
+  Shapes shapes;
+  Values values;
+
+  bool operator==(const PlanKey& other) const {
+    const auto same = [](const auto& a, const auto& b) {
+      return std::ranges::equal(std::span(a.second.data(), a.second.byte_size()),
+                                std::span(b.second.data(), b.second.byte_size()));
+    };
+    return shapes == other.shapes && std::ranges::equal(values, other.values, same);
+  }
+};
 
 bool is_for_one_image(const ModelFile& file) {
   return std::ranges::all_of(file.inputs(), [](const DeclaredPort& port) {
     return port.shape && !port.shape->empty() && port.shape->front() == 1;
   });
+}
+
+/// A task's results for an image must not depend on the others, so a model that would mix them is widened too.
+bool is_kept_apart(const ModelFile& file, const GraphEdit& task) {
+  return task && file.mixes_images() && std::ranges::all_of(file.inputs(), [](const DeclaredPort& port) {
+           return !port.shape || port.shape->empty() || port.shape->front() <= 1;
+         });
 }
 
 /// Makes each leading extent 1 and returns what they were. Other than positive and equal ones are left to be refused.
@@ -75,15 +97,27 @@ struct Model::State {
   bool widens = false;  ///< whether a batch is made from the graph for one image
   Shapes shapes;
   std::unique_ptr<backend::Backend> backend;
-  std::shared_ptr<Compiled> loaded;
+  std::vector<std::string> deciding = file.deciding_inputs();
+  std::shared_ptr<Compiled> loaded;  ///< null where there are deciding inputs
+  std::vector<TensorInfo> declared_inputs;
+  std::vector<TensorInfo> declared_outputs;
 
   std::mutex compiling;  ///< held for long, so that a shape which is ready never waits for it
   std::mutex listing;
-  std::list<std::pair<Shapes, std::shared_ptr<Compiled>>> prepared;  ///< the one used last comes first
+  std::list<std::pair<PlanKey, std::shared_ptr<Compiled>>> prepared;  ///< the one used last comes first
 
-  ir::Graph graph_for(Shapes wanted) const {
+  void require_values(const Values& values) const {
+    for (const std::string& name : deciding) {
+      if (values.contains(name)) continue;
+      fail(ErrorKind::usage, "{}: the value of input '{}' decides a shape, so only a call that has it can be compiled",
+           file.name(), name);
+    }
+  }
+
+  ir::Graph graph_for(Shapes wanted, const Values& values = {}) const {
+    require_values(values);
     const int64_t batch = widens ? take_batch(wanted) : 1;
-    ir::Graph graph = file.lower(wanted);
+    ir::Graph graph = file.lower(wanted, values);
     naming_the_model(file, [&] {
       if (batch > 1) passes::widen_batch(graph, batch);
       if (edit) edit(graph);
@@ -95,8 +129,8 @@ struct Model::State {
     return naming_the_model(file, [&] { return std::make_shared<Compiled>(*backend, std::move(graph), loaded.get()); });
   }
 
-  std::shared_ptr<Compiled> find(const Shapes& wanted) {
-    if (wanted == shapes) return loaded;
+  std::shared_ptr<Compiled> find(const PlanKey& wanted) {
+    if (loaded && wanted.shapes == shapes) return loaded;
     const std::lock_guard lock(listing);
     const auto entry = std::ranges::find_if(prepared, [&](const auto& other) { return other.first == wanted; });
     if (entry == prepared.end()) return nullptr;
@@ -110,33 +144,50 @@ Model::Model(const std::filesystem::path& path, const LoadOptions& options) : Mo
 Model::Model(ModelFile file, const LoadOptions& options, GraphEdit edit)
     : state_(new State{std::move(file), std::move(edit), options.settings.progress}) {
   State& state = *state_;
-  state.widens = options.batch > 1 && is_for_one_image(state.file);
+  state.widens = options.batch > 1 && state.deciding.empty() &&
+                 (is_for_one_image(state.file) || is_kept_apart(state.file, state.edit));
   state.shapes = shapes_to_load(state.file, options);
-  ir::Graph graph = state.graph_for(state.shapes);
+  std::optional<ir::Graph> graph;
+  if (state.deciding.empty() || state.edit) graph = state.graph_for(state.shapes);
   state.backend = open_device(options.device, options.settings);
-  state.loaded = state.compile(std::move(graph));
+  for (const std::string& notice : state.file.notices()) {
+    if (state.progress) state.progress({fmt::format("{}: {}", state.file.name(), notice)});
+  }
+  if (graph) state.loaded = state.compile(*std::move(graph));
+  for (const DeclaredPort& port : state.file.inputs())
+    state.declared_inputs.push_back({port.name, port.dtype, state.shapes.at(port.name)});
+  for (const DeclaredPort& port : state.file.outputs())
+    state.declared_outputs.push_back({port.name, port.dtype, port.shape.value_or(Shape())});
 }
 
 const ModelFile& Model::file() const { return state_->file; }
 const backend::Backend& Model::backend() const { return *state_->backend; }
 const std::shared_ptr<Compiled>& Model::loaded() const { return state_->loaded; }
-const std::vector<TensorInfo>& Model::inputs() const { return loaded()->inputs(); }
-const std::vector<TensorInfo>& Model::outputs() const { return loaded()->outputs(); }
-const backend::Program& Model::program() const { return loaded()->program(); }
+const std::vector<std::string>& Model::deciding_inputs() const { return state_->deciding; }
+const std::vector<TensorInfo>& Model::inputs() const { return loaded() ? loaded()->inputs() : state_->declared_inputs; }
 std::vector<TensorInfo> Model::prepare(const Shapes& shapes) const { return compiled_for(shapes)->outputs(); }
 
-std::shared_ptr<Compiled> Model::compiled_for(const Shapes& shapes) const {
+const std::vector<TensorInfo>& Model::outputs() const {
+  return loaded() ? loaded()->outputs() : state_->declared_outputs;
+}
+
+const backend::Program& Model::program() const {
+  state_->require_values({});
+  return loaded()->program();
+}
+
+std::shared_ptr<Compiled> Model::compiled_for(const Shapes& shapes, const Values& values) const {
   State& state = *state_;
-  Shapes wanted = shapes;
-  wanted.insert(state.shapes.begin(), state.shapes.end());
+  PlanKey wanted{shapes, values};
+  wanted.shapes.insert(state.shapes.begin(), state.shapes.end());
   if (auto ready = state.find(wanted)) return ready;
 
   const std::lock_guard compiling(state.compiling);
   if (auto ready = state.find(wanted)) return ready;
-  ir::Graph graph = state.graph_for(wanted);
+  ir::Graph graph = state.graph_for(wanted.shapes, values);
   if (state.progress) {
     std::string message = "compiling for";
-    for (const auto& [name, shape] : wanted) message += fmt::format(" {}={}", name, to_string(shape));
+    for (const auto& [name, shape] : wanted.shapes) message += fmt::format(" {}={}", name, to_string(shape));
     state.progress({message});
   }
   std::shared_ptr<Compiled> compiled = state.compile(std::move(graph));

@@ -34,7 +34,8 @@ class Model {
   const importer::ModelFile& file() const;
   const backend::Backend& backend() const;
 
-  /// The ports and the program for the shapes that the model was loaded with.
+  /// The ports and the program for the shapes that the model was loaded with. Where an input's value decides a shape,
+  /// each call compiles for the values that are new: then there is no program, and the outputs are as declared.
   const std::vector<TensorInfo>& inputs() const;
   const std::vector<TensorInfo>& outputs() const;
   const backend::Program& program() const;
@@ -49,7 +50,8 @@ class Model {
   struct State;
 
   const std::shared_ptr<Compiled>& loaded() const;
-  std::shared_ptr<Compiled> compiled_for(const importer::Shapes& shapes) const;
+  const std::vector<std::string>& deciding_inputs() const;
+  std::shared_ptr<Compiled> compiled_for(const importer::Shapes& shapes, const importer::Values& values = {}) const;
 
   std::shared_ptr<State> state_;
 };

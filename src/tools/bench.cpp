@@ -65,6 +65,10 @@ void time_on_device(runtime::Context& context, const BenchOptions& options, Benc
     StepTime& step = report.steps.emplace_back(StepTime{model.program().kernel_name(i)});
     const std::vector<int>& origins = plan.op(plan.steps[i]).origins;
     if (!origins.empty()) step.node = plan.graph.origins[static_cast<size_t>(origins.front())].name;
+    for (const int origin : origins) {
+      const std::string& note = plan.graph.origins[static_cast<size_t>(origin)].note;
+      if (!note.empty()) step.note = note;
+    }
     if (i < times.size()) step.microseconds = times[i];
   }
 }

@@ -21,6 +21,7 @@ struct StepTime {
   std::string kernel;
   std::string node;  ///< the first of the model's nodes that it covers; empty for foveal's own work
   std::optional<double> microseconds;
+  std::string note;  ///< as ir::Origin::note, of any node that it covers
 };
 
 struct VideoFigures {

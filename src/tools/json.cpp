@@ -45,6 +45,7 @@ std::string bench_json(const BenchReport& report) {
   for (const StepTime& step : report.steps) {
     const Json time = step.microseconds ? Json(rounded(*step.microseconds)) : Json();
     json["steps"].push_back({{"kernel", step.kernel}, {"node", step.node}, {"us", time}});
+    if (!step.note.empty()) json["steps"].back()["note"] = step.note;
   }
   return line(json);
 }
