@@ -8,6 +8,9 @@ from pathlib import Path
 
 import cameras
 import pytest
+from mock_camera import MockCamera
+
+BUILD = Path(os.environ.get("FOVEAL_BIN") or Path(__file__).parents[1] / "build" / "foveal").resolve().parent
 
 
 @functools.cache
@@ -28,6 +31,29 @@ def gpu():
 def no_gpu():
     if has_gpu():
         pytest.skip("needs a machine without an NVIDIA GPU")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda":
+        request.getfixturevalue("gpu")
+    return request.param
+
+
+@pytest.fixture(params=["cpu_fp32", "cuda_fp32", "cuda_fp16"])
+def target(request):
+    """A device and a precision."""
+    device, precision = request.param.split("_")
+    if device == "cuda":
+        request.getfixturevalue("gpu")
+    return device, precision
+
+
+@pytest.fixture
+def whole_gpu(gpu):
+    """For a test that reads how much of the GPU's memory is in use, which every process changes."""
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        pytest.skip("needs the GPU to itself: run it without -n")
 
 
 @pytest.fixture(scope="session")
@@ -51,3 +77,28 @@ def rtsp_server(ffmpeg, tmp_path):
         pytest.skip("MediaMTX is not installed: scripts/test takes it from conda-forge, with micromamba")
     with cameras.RtspServer(tmp_path) as server:
         yield server
+
+
+@pytest.fixture
+def webcam(tmp_path, monkeypatch):
+    if not (BUILD / "libmock_camera.so").exists():
+        pytest.skip("the mock camera is not built")
+    camera = MockCamera(tmp_path / "webcam")
+    monkeypatch.setenv("LD_PRELOAD", str(BUILD / "libmock_camera.so"), prepend=":")
+    monkeypatch.setenv("MOCK_CAMERA_PATH", camera.path)
+    monkeypatch.setenv("MOCK_CAMERA_FOLDER", str(camera.folder))
+    return camera
+
+
+@pytest.fixture
+def report(request):
+    """Keeps a figure that a test reached, for the summary."""
+    return lambda text: request.node.user_properties.append(("reached", text))
+
+
+def pytest_terminal_summary(terminalreporter):
+    for outcome in ("passed", "failed"):
+        for test in terminalreporter.stats.get(outcome, []):
+            for name, text in getattr(test, "user_properties", []):
+                if name == "reached":
+                    terminalreporter.write_line(f"{test.head_line}: {text}")

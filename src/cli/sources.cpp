@@ -38,6 +38,9 @@ void add_folder(const std::string& name, std::vector<Source>& sources, Console& 
 fs::path own_file_name(const Source& source) {
   const fs::path own = path_from_utf8(source.name).filename();
   if (!source.is_video()) return image::has_image_extension(own) ? own : fs::path(own).concat(".jpg");
+  if (video::is_camera(source.name)) {
+    return path_from_utf8(source.name.substr(0, source.name.find('?'))).filename().concat(".mp4");
+  }
   return source.name.find("://") == std::string::npos ? own.stem().concat(".mp4") : "stream.mp4";
 }
 

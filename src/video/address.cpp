@@ -120,9 +120,9 @@ void hide(string_view part, string_view text, std::string& copy) {
   if (!part.empty()) copy.replace(static_cast<size_t>(part.data() - text.data()), part.size(), "***");
 }
 
-bool is_camera(string_view source) { return source.starts_with("/dev/video") || source.starts_with("/dev/v4l/"); }
-
 }  // namespace
+
+bool is_camera(string_view source) { return source.starts_with("/dev/video") || source.starts_with("/dev/v4l/"); }
 
 Address Address::parse(string_view source) {
   const auto start = after_scheme(source);

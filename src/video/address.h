@@ -26,5 +26,6 @@ std::string display_name(std::string_view source);
 /// Whether a source is a URL, a camera, or a file with a video's extension.
 bool is_video(std::string_view source);
 bool has_video_extension(std::string_view source);
+bool is_camera(std::string_view source);
 
 }  // namespace foveal::video

@@ -27,7 +27,7 @@ struct StreamFacts {
 struct Decoded {
   Frame frame;                  ///< without its number and time
   std::optional<double> stamp;  ///< seconds from any origin
-  int64_t skipped = 0;          ///< frames before this one that were not decoded, to catch up with a live source
+  int64_t skipped = 0;          ///< frames before this one that were not decoded: spoiled, or to catch up
 };
 
 /// A source from its opening to its end or first failure. Errors do not name the source.

@@ -23,12 +23,16 @@ def encode(name, frames, *options, rate=30):
     return name
 
 
-def counting(name, count=64, *options, colour=(255, 0, 0), scale=1):
+def counting_frames(count, colour=(255, 0, 0), scale=1):
     """Frame i paints the i-th of the detector's 8x8 cells."""
     frames = np.zeros((count, 8, 8, 3), np.uint8)
     for i, frame in enumerate(frames):
         frame[i // 8 % 8, i % 8] = colour
-    return encode(name, frames.repeat(16 * scale, 1).repeat(16 * scale, 2), *options)
+    return frames.repeat(16 * scale, 1).repeat(16 * scale, 2)
+
+
+def counting(name, count=64, *options, **look):
+    return encode(name, counting_frames(count, **look), *options)
 
 
 def cell_of(result):

@@ -2,8 +2,10 @@
 
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -15,22 +17,6 @@ def jpeg_engines(gpu):
     query = ["nvidia-smi", "--id=0", "--query-gpu=compute_cap", "--format=csv,noheader"]
     if subprocess.run(query, capture_output=True, text=True).stdout.strip() not in ("8.0", "9.0", "10.0", "12.0"):
         pytest.skip("the GPU may have no JPEG engine")
-
-
-@pytest.fixture(params=["cpu", "cuda"])
-def device(request):
-    if request.param == "cuda":
-        request.getfixturevalue("gpu")
-    return request.param
-
-
-@pytest.fixture(params=["cpu_fp32", "cuda_fp32", "cuda_fp16"])
-def target(request):
-    """A device and a precision."""
-    device, precision = request.param.split("_")
-    if device == "cuda":
-        request.getfixturevalue("gpu")
-    return device, precision
 
 
 @pytest.fixture(scope="session")
@@ -49,14 +35,21 @@ def foveal():
 
 
 @pytest.fixture
-def report(request):
-    """Keeps a figure that a test reached, for the summary."""
-    return lambda text: request.node.user_properties.append(("reached", text))
+def run_model(foveal, tmp_path):
+    """`foveal run` on a path or an ONNX model. Gives its outputs, or its message where it is to fail."""
 
+    def run(model, target, inputs, *options, status=0):
+        if not isinstance(model, Path):
+            (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+            model = tmp_path / "model.onnx"
+        folder = Path(tempfile.mkdtemp(dir=tmp_path))
+        options += "--device", target[0], "--precision", target[1], "--tune", "off", "--output-dir", folder / "out"
+        for index, (name, array) in enumerate(inputs.items()):
+            np.save(folder / f"{index}.npy", array)
+            options += "--input", f"{name}={folder / f'{index}.npy'}"
+        done = foveal("run", model, *options, status=status)
+        results = sorted(folder.glob("out/*.npy"), key=lambda path: int(path.stem))
+        assert bool(results) == (status == 0)
+        return done.stderr if status else [np.load(path) for path in results]
 
-def pytest_terminal_summary(terminalreporter):
-    for outcome in ("passed", "failed"):
-        for test in terminalreporter.stats.get(outcome, []):
-            for name, text in getattr(test, "user_properties", []):
-                if name == "reached":
-                    terminalreporter.write_line(f"{test.head_line}: {text}")
+    return run

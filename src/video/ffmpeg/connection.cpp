@@ -63,6 +63,8 @@ class OpenSource final : public Connection {
     if (ended_) return decoder_->decode(nullptr, frames_);
 
     ++packets_;
+    skipped_ += input_->spoiled();
+    if (input_->spoiled() > 0) decoder_->note_loss();
     last_is_partial_ = (packet_->flags & AV_PKT_FLAG_CORRUPT) != 0;
     last_stamp_ = std::max({last_stamp_, packet_->pts, packet_->dts});  // a missing one is the least of all numbers
     if (facts_.live && should_skip(asked)) {

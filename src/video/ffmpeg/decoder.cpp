@@ -131,6 +131,7 @@ void StreamDecoder::feed(const AVPacket* packet, std::deque<Decoded>& frames) {
     Owned<AVFrame> frame = own(av_frame_alloc());
     const int code = avcodec_receive_frame(codec_.get(), frame.get());
     if (input_.log().take_lost_reference() && !is_key) note_loss();
+    if (input_.log().take_lost_data()) note_loss();
     if (code == AVERROR(EAGAIN) || code == AVERROR_EOF) return;
     check_decoded(code);
     if (code < 0) ++errors;

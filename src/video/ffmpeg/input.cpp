@@ -101,10 +101,18 @@ void Input::allow(Clock::duration time) {
 bool Input::must_stop() const { return (*interrupted_ && !closing_) || Clock::now() > deadline_; }
 
 void Input::give_up(const char* action, int code) {
+  if (must_stop() && spoiled_ > 0) {
+    fail(ErrorKind::source,
+         "its frames are all damaged, or their rows are padded, which FFmpeg cannot read. Try another video_size, or "
+         "?input_format=mjpeg");
+  }
   if (must_stop()) fail(ErrorKind::source, "cannot {} it: no answer for {:g} s", action, allowed_ / 1.0s);
   if (code == AVERROR_HTTP_UNAUTHORIZED || code == AVERROR_HTTP_FORBIDDEN) {
     throw Refusal(fmt::format("the server refuses access ({}). Check the user name and the password",
                               code == AVERROR_HTTP_UNAUTHORIZED ? 401 : 403));
+  }
+  if (address_.kind == Kind::camera && code == AVERROR(ENOTTY)) {
+    throw Refusal("it gives no pictures. A USB camera has a second node for metadata: try the number before this one");
   }
   std::string message = fmt::format("cannot {} it: {}", action, log_.explain(code));
   if (address_.kind == Kind::http && !has_read_) {
@@ -194,12 +202,14 @@ bool Input::has_hung_up_at_the_end() const {
 bool Input::read(AVPacket& packet) {
   allow(read_timeout_);
   log_.take_error();
+  spoiled_ = 0;
   while (true) {
     av_packet_unref(&packet);
     const int code = av_read_frame(format_, &packet);
     // After an interruption FFmpeg may pass off a part as a packet, or report the end.
     if (must_stop() && (code < 0 || (packet.flags & AV_PKT_FLAG_CORRUPT) != 0 || *interrupted_)) give_up("read", code);
     if (code >= 0 && packet.stream_index == stream_->index && packet.size > 0) break;
+    if (code >= 0 && address_.kind == Kind::camera) ++spoiled_;
     if (must_stop()) give_up("read", code);
     if (code == AVERROR_EOF || (code < 0 && has_hung_up_at_the_end())) {
       const int error = format_->pb != nullptr && !live_ ? format_->pb->error : 0;

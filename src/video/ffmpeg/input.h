@@ -19,6 +19,8 @@ class Input {
 
   /// False at the end.
   bool read(AVPacket& packet);
+  /// How many frames the last `read` passed over because a camera's driver gave them as damaged or of a wrong size.
+  int64_t spoiled() const { return spoiled_; }
 
   const AVStream& stream() const { return *stream_; }
   bool is_live() const { return live_; }
@@ -45,6 +47,7 @@ class Input {
   AVStream* stream_ = nullptr;
   bool live_ = false;
   bool has_read_ = false;
+  int64_t spoiled_ = 0;
   int64_t reached_ = 0;  ///< the latest packet's time, in microseconds
   bool closing_ = false;
   Clock::duration allowed_{};

@@ -15,7 +15,8 @@ namespace foveal::video::ffmpeg {
 namespace {
 
 // FFmpeg has no other way to tell of these, and with a hardware decoder it flags no frame at all.
-constexpr std::string_view kLostData = "RTP: missed";
+// The JPEG decoder's words come where a scan ends early. It leaves the rest of an older picture there.
+constexpr std::array<std::string_view, 3> kLostData = {"RTP: missed", "overread %d", "error y=%d x=%d"};
 constexpr std::array<std::string_view, 2> kIncomplete = {"File ended prematurely", "Failed to open segment"};
 constexpr std::array<std::string_view, 2> kLostReference = {"Frame num gap", "Could not find ref with POC"};
 
@@ -74,7 +75,7 @@ void Log::receive(void* speaker, int level, const char* format, va_list argument
 void Log::hear(int level, const char* format, va_list arguments) {
   if (level > AV_LOG_DEBUG) return;
   const auto begins = [text = std::string_view(format)](std::string_view words) { return text.starts_with(words); };
-  if (begins(kLostData)) lost_data_ = true;
+  if (std::ranges::any_of(kLostData, begins)) lost_data_ = true;
   if (std::ranges::any_of(kIncomplete, begins)) incomplete_ = true;
   if (std::ranges::any_of(kLostReference, begins)) lost_reference_ = true;
 
