@@ -53,6 +53,14 @@ struct Progress {
   int total = 0;
 };
 
+/// The contents of a file that a model needs: external data, by the location that the model gives, or a
+/// NAME.caffemodel for the text of its .prototxt.
+struct DataFile {
+  std::string name;
+  const void* bytes = nullptr;
+  size_t size = 0;
+};
+
 struct LoadOptions {
   std::string device = "auto";  ///< or "cpu", "cuda", "cuda:N"
   Precision precision = Precision::automatic;
@@ -64,6 +72,7 @@ struct LoadOptions {
   std::filesystem::path cache_dir = {};
   /// Also called for shapes that compile later, on the thread that needs them. It must not throw or call foveal.
   std::function<void(const Progress&)> progress = {};
+  std::vector<DataFile> data_files = {};  ///< only for `from_bytes`, and not needed once that returns
 };
 
 namespace detail {
@@ -101,6 +110,8 @@ std::shared_ptr<Handle> load(const LoadOptions& options, void (*destroy)(Handle*
   const auto progress = std::make_shared<Function>(options.progress);
   const std::vector<foveal_input_shape> shapes = to_c(options.shapes);
   const std::string cache_dir = utf8(options.cache_dir);
+  std::vector<foveal_data_file> files;
+  for (const DataFile& file : options.data_files) files.push_back({file.name.c_str(), file.bytes, file.size});
   foveal_load_options raw = FOVEAL_LOAD_OPTIONS_INIT;
   raw.device = options.device.c_str();
   raw.precision = static_cast<foveal_precision>(options.precision);
@@ -111,6 +122,8 @@ std::shared_ptr<Handle> load(const LoadOptions& options, void (*destroy)(Handle*
   raw.tune = options.tune ? 1 : 0;
   raw.wait = static_cast<foveal_wait>(options.wait);
   raw.cache_dir = cache_dir.c_str();
+  raw.data_files = files.data();
+  raw.data_file_count = files.size();
   if (*progress) {
     raw.progress = [](void* user, const char* message, int32_t done, int32_t total) noexcept {
       (*static_cast<Function*>(user))({message, done, total});

@@ -88,6 +88,14 @@ enum { FOVEAL_WAIT_SLEEP, FOVEAL_WAIT_SPIN };
 /* `total` is 0 for a notice, which stands alone. It must not call foveal. */
 typedef void (*foveal_progress)(void* user, const char* message, int32_t done, int32_t total);
 
+/* The contents of a file that a model needs: external data, by the location that the model gives, or a NAME.caffemodel
+ * for the text of its .prototxt. */
+typedef struct foveal_data_file {
+  const char* name;
+  const void* bytes;
+  size_t size;
+} foveal_data_file;
+
 typedef struct foveal_load_options {
   size_t struct_size;
   const char* device; /* "auto" or NULL, "cpu", "cuda" or "cuda:N" */
@@ -103,9 +111,14 @@ typedef struct foveal_load_options {
   /* Both are kept while the model or a context of it lives: shapes that compile later report here too. */
   foveal_progress progress;
   void* progress_user;
+  const foveal_data_file* data_files; /* only for a model that is loaded from bytes */
+  size_t data_file_count;
 } foveal_load_options;
-#define FOVEAL_LOAD_OPTIONS_INIT \
-  { sizeof(foveal_load_options), NULL, FOVEAL_PRECISION_AUTO, 0, NULL, 0, 0, 1, FOVEAL_WAIT_SLEEP, 0, NULL, NULL, NULL }
+#define FOVEAL_LOAD_OPTIONS_INIT                                                                                  \
+  {                                                                                                               \
+    sizeof(foveal_load_options), NULL, FOVEAL_PRECISION_AUTO, 0, NULL, 0, 0, 1, FOVEAL_WAIT_SLEEP, 0, NULL, NULL, \
+        NULL, NULL, 0                                                                                             \
+  }
 
 /* ---- Models: tensors to tensors ---- */
 
@@ -113,7 +126,7 @@ typedef struct foveal_load_options {
 typedef struct foveal_model foveal_model;
 
 FOVEAL_API foveal_status foveal_model_load(const char* path, const foveal_load_options* options, foveal_model** model);
-/* For a model that holds its weights, without external data files. */
+/* Weights that lie in other files come in the options' `data_files`. */
 FOVEAL_API foveal_status foveal_model_load_bytes(const void* bytes, size_t size, const foveal_load_options* options,
                                                  foveal_model** model);
 FOVEAL_API void foveal_model_destroy(foveal_model* model);

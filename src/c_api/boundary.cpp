@@ -52,15 +52,16 @@ void refuse_newer(const char* name) {
   fail(ErrorKind::usage, "{} sets a field that foveal " FOVEAL_VERSION " does not know; upgrade the library", name);
 }
 
-void check_size(const void* given, size_t known, const char* name) {
+size_t checked_size(const void* given, size_t least, size_t known, const char* name) {
   constexpr size_t kPlausible = 4096;
   size_t size = 0;
   std::memcpy(&size, given, sizeof(size));
-  if (size < known || size > kPlausible || size % alignof(size_t) != 0) {
+  if (size < least || size > kPlausible || size % alignof(size_t) != 0) {
     fail(ErrorKind::usage, "{} has a struct_size of {}; start from its _INIT macro", name, size);
   }
-  const auto tail = std::span(static_cast<const char*>(given), size).subspan(known);
+  const auto tail = std::span(static_cast<const char*>(given), size).subspan(std::min(size, known));
   if (std::ranges::any_of(tail, [](char byte) { return byte != 0; })) refuse_newer(name);
+  return std::min(size, known);
 }
 
 }  // namespace foveal::c_api

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <span>
 #include <string_view>
 
@@ -64,15 +65,17 @@ Enum enumerator(int32_t value, Enum last, const char* name) {
 
 [[noreturn]] void refuse_newer(const char* name);
 
-/// Checks the `struct_size` at `given` against the `known` one. A caller with a newer header may pass a longer struct,
+/// The `struct_size` at `given`, up to the `known` one. A caller with a newer header may pass a longer struct,
 /// as long as it leaves what this library does not know at zero.
-void check_size(const void* given, size_t known, const char* name);
+size_t checked_size(const void* given, size_t least, size_t known, const char* name);
 
-/// Once a struct grows, this must also take its earlier sizes and fill the rest with zeros.
+/// A copy, with zeros for the fields that a caller's older header lacks. `first_size` is from before the struct grew.
 template <class Struct>
-const Struct& sized(const Struct* given, const char* name) {
-  check_size(&required(given, name), sizeof(Struct), name);
-  return *given;
+Struct sized(const Struct* given, const char* name, size_t first_size = sizeof(Struct)) {
+  const size_t size = checked_size(&required(given, name), first_size, sizeof(Struct), name);
+  Struct copy{};
+  std::memcpy(&copy, given, size);
+  return copy;
 }
 
 }  // namespace foveal::c_api

@@ -46,7 +46,7 @@ foveal_status foveal_classifier_load(const char* path, const foveal_load_options
 foveal_status foveal_classifier_load_bytes(const void* bytes, size_t size, const foveal_load_options* load,
                                            const foveal_classifier_options* options, foveal_classifier** classifier) {
   return create(classifier, [&] {
-    const auto file = importer::ModelFile::parse(byte_array(bytes, size));
+    const auto file = importer::ModelFile::parse(byte_array(bytes, size), "model", to_data_files(load));
     return new foveal_classifier{{file, to_classifier_options(load, options)}};
   });
 }

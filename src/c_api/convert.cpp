@@ -32,6 +32,10 @@ std::optional<Enum> unless_automatic(int32_t value, std::initializer_list<Enum> 
   return choices.begin()[value - 1];
 }
 
+foveal_load_options whole(const foveal_load_options* options) {
+  return sized(options, "foveal_load_options", offsetof(foveal_load_options, data_files));
+}
+
 int not_negative(int32_t value, const char* name) {
   if (value < 0) fail(ErrorKind::usage, "{} is {}, but cannot be negative", name, value);
   return value;
@@ -55,10 +59,20 @@ importer::Shapes to_shapes(const foveal_input_shape* shapes, size_t count) {
   return result;
 }
 
+importer::DataFiles to_data_files(const foveal_load_options* options) {
+  importer::DataFiles files;
+  if (options == nullptr) return files;
+  const foveal_load_options given = whole(options);
+  for (const foveal_data_file& file : array(given.data_files, given.data_file_count, "data_files")) {
+    files.emplace(required_text(file.name, "a data file's name"), byte_array(file.bytes, file.size));
+  }
+  return files;
+}
+
 runtime::LoadOptions to_load_options(const foveal_load_options* options) {
   runtime::LoadOptions load;
   if (options == nullptr) return load;
-  const foveal_load_options& given = sized(options, "foveal_load_options");
+  const foveal_load_options given = whole(options);
   if (given.reserved != 0) refuse_newer("foveal_load_options");
   if (given.device != nullptr) load.device = given.device;
   load.batch = not_negative(given.batch, "batch");

@@ -8,6 +8,7 @@ namespace foveal::c_api {
 
 TensorView to_view(const foveal_tensor* tensor);
 importer::Shapes to_shapes(const foveal_input_shape* shapes, size_t count);
+importer::DataFiles to_data_files(const foveal_load_options* options);
 runtime::LoadOptions to_load_options(const foveal_load_options* options);
 std::vector<std::string> to_labels(const char* const* labels, size_t count);
 vision::InputOptions to_input_options(const foveal_input_options* options, foveal_channel_order order);

@@ -68,7 +68,7 @@ foveal_status foveal_detector_load(const char* path, const foveal_load_options* 
 foveal_status foveal_detector_load_bytes(const void* bytes, size_t size, const foveal_load_options* load,
                                          const foveal_detector_options* options, foveal_detector** detector) {
   return create(detector, [&] {
-    const auto file = importer::ModelFile::parse(byte_array(bytes, size));
+    const auto file = importer::ModelFile::parse(byte_array(bytes, size), "model", to_data_files(load));
     return new foveal_detector{vision::Detector(file, to_detector_options(load, options))};
   });
 }

@@ -86,7 +86,8 @@ foveal_status foveal_model_load_bytes(const void* bytes, size_t size, const fove
                                       foveal_model** model) {
   return create(model, [&] {
     return new foveal_model{
-        runtime::Model(importer::ModelFile::parse(byte_array(bytes, size)), to_load_options(options))};
+        runtime::Model(importer::ModelFile::parse(byte_array(bytes, size), "model", to_data_files(options)),
+                       to_load_options(options))};
   });
 }
 

@@ -56,6 +56,20 @@ TEST(CApi, TakesLongerStructsUntilTheyUseTheirNewFields) {
   EXPECT_NE(std::string(foveal_last_error()).find("_INIT"), std::string::npos);
 }
 
+TEST(CApi, TakesOptionsFromBeforeTheyGrew) {
+  foveal_load_options options = FOVEAL_LOAD_OPTIONS_INIT;
+  options.device = "cpu";
+  options.data_file_count = 1;  // with no files
+  foveal_model* model = nullptr;
+  const auto load = [&] {
+    return foveal_model_load_bytes(colour_model().data(), colour_model().size(), &options, &model);
+  };
+  EXPECT_EQ(load(), FOVEAL_ERROR_USAGE);
+  options.struct_size = offsetof(foveal_load_options, data_files);
+  EXPECT_EQ(load(), FOVEAL_OK);
+  foveal_model_destroy(model);
+}
+
 TEST(CApi, RefusesNull) {
   foveal_model* model = nullptr;
   foveal_context* context = nullptr;
