@@ -9,7 +9,6 @@ namespace foveal::passes {
 ir::Plan make_plan(ir::Graph graph, const ir::Target& target);
 
 /// Turns a graph for one image into the same computation on each of `batch` images.
-/// Throws a model error that names the node where a tensor has no leading axis of 1 to widen.
 void widen_batch(ir::Graph& graph, int64_t batch);
 
 }  // namespace foveal::passes

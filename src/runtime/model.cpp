@@ -33,7 +33,7 @@ struct PlanKey {
 
 bool is_for_one_image(const ModelFile& file) {
   return std::ranges::all_of(file.inputs(), [](const DeclaredPort& port) {
-    return port.shape && !port.shape->empty() && port.shape->front() == 1;
+    return port.shape && (port.shape->empty() || port.shape->front() == 1);
   });
 }
 

@@ -1,7 +1,6 @@
 #include "ir/evaluate.h"
 #include "passes/net.h"
 #include "support/compare.h"
-#include "support/errors.h"
 
 namespace foveal::test {
 namespace {
@@ -26,7 +25,8 @@ void expect_separate_runs(Net& net, int64_t batch) {
   for (int64_t image = 0; image < batch; ++image) {
     const std::vector<Tensor> alone = evaluate(narrow, {part(net.inputs[0], image, batch)});
     for (size_t i = 0; i < alone.size(); ++i) {
-      EXPECT_EQ(mismatch(part(together[i], image, batch), alone[i]), std::nullopt) << to_string(net.graph);
+      const Tensor expected = alone[i].shape().empty() ? alone[i].reshaped({1}) : alone[i];
+      EXPECT_EQ(mismatch(part(together[i], image, batch), expected), std::nullopt) << to_string(net.graph);
     }
   }
   EXPECT_TRUE(computes(net.plan(gpu_like()), gpu_like(), net));
@@ -49,16 +49,24 @@ TEST(WidenBatch, ImagesStayApartWhereTheModelUsesTheFirstAxis) {
   expect_separate_runs(net, 2);
 }
 
-TEST(WidenBatch, NamesTheNodeThatPreventsIt) {
-  const auto refused = [](const std::function<ValueId(Net&, ValueId)>& layer) {
-    Net net;
-    const ValueId x = net.input({1, 1});
-    net.build.begin_node({"culprit", "Op"});
-    net.output(layer(net, x));
-    return fails(ErrorKind::model, "Op 'culprit'", [&] { passes::widen_batch(net.graph, 2); });
-  };
-  EXPECT_TRUE(refused([](Net& net, ValueId x) { return net.build.concat({x, x}, 0); }));
-  EXPECT_TRUE(refused([](Net& net, ValueId x) { return net.build.reshape(x, {}); }));
+TEST(WidenBatch, JoinsAlongTheFirstAxisStayWithinAnImage) {
+  Net net;
+  const ValueId rows = net.build.reshape(net.input({1, 4, 3, 2}), {6, 4});
+  const ValueId token = net.build.constant(net.random.reals({1, 4}, -1, 1));
+  net.output(net.softmax(net.build.concat({token, rows, net.build.slice(rows, 0, 1, 2)}, 0), 0));
+  expect_separate_runs(net, 3);
+}
+
+TEST(WidenBatch, EachImageHasItsOwnScalars) {
+  Net net;
+  const ValueId x = net.input({1, 3, 5});
+  const ValueId peak = net.build.reduce(Reducer::max, DType::f32, {}, {3, 5}, [&](const Index&, const Index& at) {
+    return net.build.load(x, {integer(0), at[0], at[1]});
+  });
+  net.output(peak);
+  net.output(net.build.map(DType::f32, {1, 3, 5},
+                           [&](const Index& at) { return net.build.load(x, at) - net.build.load(peak, {}); }));
+  expect_separate_runs(net, 3);
 }
 
 }  // namespace
