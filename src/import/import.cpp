@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <new>
+#include <utility>
 
+#include "import/caffe/net.h"
 #include "import/lower.h"
 #include "import/onnx/data_folder.h"
 #include "import/survey.h"
@@ -21,10 +23,10 @@ auto naming_the_model(const std::string& name, Work work) {
   }
 }
 
-std::shared_ptr<const onnx::Model> read(std::span<const std::byte> bytes, const std::string& name,
-                                        const onnx::DataSource& data, const Rewrite& rewrite) {
+std::shared_ptr<const onnx::Model> checked_model(const std::string& name, const Rewrite& rewrite,
+                                                 const std::function<onnx::Model()>& read) {
   return naming_the_model(name, [&] {
-    auto model = std::make_shared<onnx::Model>(onnx::read_model(bytes, data));
+    auto model = std::make_shared<onnx::Model>(read());
     model->name = name;
     if (rewrite) rewrite(*model);
     check_support(*model);
@@ -48,11 +50,15 @@ Shape checked_against(const DeclaredPort& port, const Shape& shape) {
     fail(ErrorKind::usage, "input '{}' cannot be {}: every extent must be at least 1", port.name, to_string(shape));
   }
   const auto allows = [](int64_t declared, int64_t extent) { return declared == kDynamic || declared == extent; };
-  if (port.shape && !std::ranges::equal(*port.shape, shape, allows)) {
-    fail(ErrorKind::usage, "input '{}' is declared as {}, so it cannot be {}", port.name, declared_text(*port.shape),
-         to_string(shape));
-  }
-  return shape;
+  if (!port.shape) return shape;
+  Shape declared = *port.shape;
+  for (size_t axis = 2; port.is_resizable && axis < declared.size(); ++axis) declared[axis] = kDynamic;
+  if (std::ranges::equal(declared, shape, allows)) return shape;
+  const bool is_for_one = !declared.empty() && std::exchange(declared.front(), kDynamic) == 1;
+  const bool would_widen = is_for_one && std::ranges::equal(declared, shape, allows);
+  fail(ErrorKind::usage, "input '{}' is declared as {}, so it cannot be {}{}", port.name, declared_text(*port.shape),
+       to_string(shape),
+       would_widen ? fmt::format(" unless it is loaded with a batch (--batch {})", shape.front()) : "");
 }
 
 Shape from_declaration(const DeclaredPort& port, int64_t batch) {
@@ -70,25 +76,31 @@ Shape from_declaration(const DeclaredPort& port, int64_t batch) {
 }  // namespace
 
 ModelFile ModelFile::open(const std::filesystem::path& path, const Rewrite& rewrite) {
+  if (const auto files = caffe::files_of(path)) {
+    const SharedBytes definition = map_file(files->prototxt, ErrorKind::model);
+    const SharedBytes weights = map_file(files->caffemodel, ErrorKind::model);
+    return parse(definition.bytes, to_utf8(path), {{".caffemodel", weights.bytes}}, rewrite);
+  }
   const SharedBytes file = map_file(path, ErrorKind::model);
   onnx::DataFolder folder(path);
-  return ModelFile(read(
-      file.bytes, to_utf8(path), [&](const std::string& location) { return folder.contents(location); }, rewrite));
+  const auto contents = [&](const std::string& location) { return folder.contents(location); };
+  return ModelFile(checked_model(to_utf8(path), rewrite, [&] { return onnx::read_model(file.bytes, contents); }));
 }
 
 ModelFile ModelFile::parse(std::span<const std::byte> bytes, const std::string& name, const DataFiles& data,
                            const Rewrite& rewrite) {
-  return ModelFile(read(
-      bytes, name,
-      [&](const std::string& location) {
-        const auto file = data.find(location);
-        if (file == data.end()) {
-          fail(ErrorKind::model, "the data file '{}' was not given with the model; load the model from its path",
-               location);
-        }
-        return file->second;
-      },
-      rewrite));
+  const auto contents = [&](const std::string& location) {
+    const auto file = data.find(location);
+    if (file == data.end()) {
+      fail(ErrorKind::model,
+           "the data file '{}' was not given with the model; give it, or load the model from its path", location);
+    }
+    return file->second;
+  };
+  const bool is_caffe = data.size() == 1 && data.begin()->first.ends_with(".caffemodel");
+  return ModelFile(checked_model(name, rewrite, [&] {
+    return is_caffe ? caffe::read_net(text_of(bytes), data.begin()->second) : onnx::read_model(bytes, contents);
+  }));
 }
 
 const std::string& ModelFile::name() const { return model_->name; }

@@ -26,6 +26,7 @@ struct DeclaredPort {
   std::string name;
   DType dtype = DType::f32;
   std::optional<Shape> shape;  ///< absent where even the rank is open
+  bool is_resizable = false;   ///< whether its height and width are only the usual ones, as in Caffe
 };
 
 /// Shapes by input name.
@@ -42,9 +43,10 @@ using Rewrite = std::function<void(onnx::Model&)>;
 /// A parsed model whose operators are all supported. Immutable; copies share it. Every error names the model.
 class ModelFile {
  public:
-  /// Reads the file and its external data, which must lie in or below its folder.
+  /// Reads the file and its external data, which must lie in or below its folder, or both files of a Caffe model.
   static ModelFile open(const std::filesystem::path& path, const Rewrite& rewrite = {});
   /// The bytes are not needed once this returns. `name` stands for the model in messages.
+  /// Where the only data file is a .caffemodel, the bytes are its .prototxt.
   static ModelFile parse(std::span<const std::byte> bytes, const std::string& name = "model",
                          const DataFiles& data = {}, const Rewrite& rewrite = {});
 
