@@ -112,6 +112,14 @@ CUresult cuMemFree(CUdeviceptr address) {
   return CUDA_SUCCESS;
 }
 
+/// Page-locked memory counts too.
+CUresult cuMemGetInfo(size_t* free, size_t* total) {
+  const std::lock_guard lock(allocations().mutex);
+  *free = *total = size_t{1} << 36;
+  for (const auto& block : allocations().sizes) *free -= block.second;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuPointerGetAttribute(void* ordinal, CUpointer_attribute, CUdeviceptr address) {
   const std::lock_guard lock(allocations().mutex);
   const bool known =

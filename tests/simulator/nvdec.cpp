@@ -18,6 +18,7 @@ constexpr CUresult kInvalid = static_cast<CUresult>(1);
 
 struct Decoder {
   CUVIDDECODECREATEINFO settings;
+  CUdeviceptr surfaces = 0;  ///< unused, but a decoder that is never destroyed shows in the GPU's memory
   int decoded = 0;
   std::map<int, int> pictures;                      ///< the place of the one in each surface
   std::map<uint64_t, std::vector<uint8_t>> mapped;  ///< by address
@@ -26,6 +27,9 @@ struct Decoder {
 }  // namespace
 
 extern "C" {
+
+tcuMemAlloc_v2 cuMemAlloc_v2;
+tcuMemFree_v2 cuMemFree_v2;
 
 CUresult cuvidGetDecoderCaps(CUVIDDECODECAPS* caps) {
   caps->bIsSupported = caps->eChromaFormat == cudaVideoChromaFormat_420 ? 1 : 0;
@@ -37,11 +41,13 @@ CUresult cuvidGetDecoderCaps(CUVIDDECODECAPS* caps) {
 
 CUresult cuvidCreateDecoder(CUvideodecoder* decoder, CUVIDDECODECREATEINFO* settings) {
   if (settings->ulNumDecodeSurfaces < 1 || settings->ulNumDecodeSurfaces > 32) return kInvalid;
-  *decoder = new Decoder{*settings};
-  return CUDA_SUCCESS;
+  auto* made = new Decoder{*settings};
+  *decoder = made;
+  return cuMemAlloc_v2(&made->surfaces, settings->ulNumDecodeSurfaces * settings->ulWidth * settings->ulHeight);
 }
 
 CUresult cuvidDestroyDecoder(CUvideodecoder decoder) {
+  cuMemFree_v2(static_cast<Decoder*>(decoder)->surfaces);
   delete static_cast<Decoder*>(decoder);
   return CUDA_SUCCESS;
 }

@@ -82,3 +82,18 @@ def test_software_can_be_forced(probe, clip, on_gpu):
 def test_more_streams_than_places_in_the_decoder(probe, clip, on_gpu):
     run = probe(*[clip("h264.mp4")] * 20, **on_gpu)
     assert all([frame["nvdec"] for frame in run.frames(source)] == [True] * 75 for source in range(20))
+
+
+@pytest.mark.parametrize("rounds", [24, pytest.param(250, marks=pytest.mark.slow)])
+def test_connecting_leaves_gpu_memory_level(probe, clip, rtsp_server, on_gpu, rounds, request, report):
+    """A round has five cameras that answer, five that do not, and a file that NVDEC refuses."""
+    if "environment" not in on_gpu:
+        request.getfixturevalue("whole_gpu")
+    good = rtsp_server.publish("door", clip("camera_keyframes.mp4"))
+    sources = [good] * 5 + [rtsp_server.url("absent")] * 5 + [clip("tiny.mp4")]
+    run = probe(*sources, repeat=rounds, frames=2, reconnect=0, **on_gpu)
+    assert [frame["nvdec"] for frame in run.frames()] == [True] * 2 * rounds and len(run.having("error", 5)) == rounds
+    used = [each["gpu_mb"] for each in run.having("round")]
+    report(f"{used[rounds // 4]:.0f} MB on the GPU after {rounds // 4} rounds, {used[-1]:.0f} MB after {rounds}")
+    # One lost frame a connection would come to 7 MB in the short run, and the driver takes memory 2 MiB at a time.
+    assert used[-1] < used[rounds // 4] + 4.5

@@ -19,7 +19,9 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/shared_library.h"
 #include "base/system.h"
+#include "gpu/device.h"
 #include "video/pixels.h"
 #include "video/reader.h"
 #include "video/writer.h"
@@ -128,14 +130,28 @@ int64_t read_all(const std::vector<std::string>& sources, const PixelCopier& cop
   return total;
 }
 
+/// By all processes on the GPU.
+double gpu_megabytes() {
+  if (!flags.contains("gpu")) return 0;
+  const gpu::Device device(number("gpu", 0));
+  const gpu::Device::Scope scope(device);
+  std::string why;
+  void* function = SharedLibrary::open("libcuda.so.1", why).value().find("cuMemGetInfo_v2");
+  size_t free = 0;
+  size_t total = 0;
+  gpu::check(reinterpret_cast<decltype(&cuMemGetInfo)>(function)(&free, &total), "asking for the free memory");
+  return static_cast<double>(total - free) / 1e6;
+}
+
 std::string resources() {
   const auto entries = [](const char* folder) {
     return std::distance(std::filesystem::directory_iterator(folder), {});
   };
   int64_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
-  return fmt::format(R"("descriptors": {}, "threads": {}, "resident_mb": {:.1f})", entries("/proc/self/fd"),
-                     entries("/proc/self/task"), static_cast<double>(pages * ::getpagesize()) / 1e6);
+  return fmt::format(R"("descriptors": {}, "threads": {}, "resident_mb": {:.1f}, "gpu_mb": {})",
+                     entries("/proc/self/fd"), entries("/proc/self/task"),
+                     static_cast<double>(pages * ::getpagesize()) / 1e6, gpu_megabytes());
 }
 
 }  // namespace
