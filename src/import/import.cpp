@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <set>
 #include <utility>
 
 #include "import/caffe/net.h"
@@ -23,12 +24,25 @@ auto naming_the_model(const std::string& name, Work work) {
   }
 }
 
+/// Ports are bound by name, and a file may list an input, or another output, as an output.
+void name_outputs_apart(onnx::Model& model) {
+  std::set<std::string> taken;
+  for (const DeclaredPort& port : model.inputs) taken.insert(port.name);
+  for (size_t i = 0; i < model.outputs.size(); ++i) {
+    std::string& name = model.outputs[i].name;
+    if (taken.insert(name).second) continue;
+    const std::string source = std::exchange(name, fmt::format("{}#{}", name, i));
+    model.nodes.push_back({name, "Identity", {source}, {name}});
+  }
+}
+
 std::shared_ptr<const onnx::Model> checked_model(const std::string& name, const Rewrite& rewrite,
                                                  const std::function<onnx::Model()>& read) {
   return naming_the_model(name, [&] {
     auto model = std::make_shared<onnx::Model>(read());
     model->name = name;
     if (rewrite) rewrite(*model);
+    name_outputs_apart(*model);
     check_support(*model);
     onnx::sort_nodes(*model);
     return model;

@@ -92,7 +92,6 @@ def assorted():
         + layer("Sigmoid", "gate", "flat")
         + layer("Scale", "gated", "c gate", more="scale_param { axis: 0 }")
         + layer("Slice", "parts", "c", "p1 p2 p3", "slice_param { slice_point: [1, 4] }")
-        + layer("Slice", "halves", "c", "h1 h2", "slice_param { axis: 3 }")
         + layer("Concat", "joined", "p3 p1")
         + layer("Permute", "turned", "c", more="permute_param { order: 0 order: 3 }")
         + layer("Flatten", "middle", "turned", more="flatten_param { axis: 1 end_axis: 2 }")

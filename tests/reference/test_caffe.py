@@ -72,7 +72,7 @@ def test_a_family(compare, tmp_path, name, side):
 
 
 def test_the_other_layers(compare, tmp_path):
-    outputs = "overhang oblong floored across within up prelu relu6 power sum product most gated p2 h1 h2 joined middle"
+    outputs = "overhang oblong floored across within up prelu relu6 power sum product most gated p2 joined middle"
     path = save(tmp_path, caffe_nets.assorted(), seeded(caffe_nets.assorted()))
     compare(path, {"data": 4 * noise(1, 6, 9, 12)}, f"{outputs} folded")
 
@@ -90,12 +90,12 @@ def test_phases_and_what_opencv_lacks(run_model, tmp_path):
         + pool("floor", "data", "kernel_size: 2 stride: 2 round_mode: FLOOR")
         + layer("TanH", "unwanted", "fc")
         + 'layer { type: "Silence" bottom: "unwanted" }'
-        + layer("Dropout", "out", "fc")
+        + layer("Slice", "halves", "fc", "left right")
         + layer("SoftmaxWithLoss", "loss", "fc label", more="exclude { phase: TEST }")
     )
     path = save(tmp_path, definition, caffemodel([("shift", [shift]), ("for_training", [shift]), ("fc", [matrix])]))
     h = x + shift
-    expected = [h / (2 + h * h), h[..., :2, :2].max((2, 3), keepdims=True), h.reshape(1, 18) @ matrix]
+    expected = [h / (2 + h * h), h[..., :2, :2].max((2, 3), keepdims=True), *np.split(h.reshape(1, 18) @ matrix, 2, 1)]
     assert relative_error(run_model(path, CPU, {"data": x}), expected) < LIMITS["fp32"]
 
 

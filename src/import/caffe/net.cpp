@@ -169,8 +169,9 @@ class NetReader {
     }
     if (unread.empty()) fail(ErrorKind::model, "the .prototxt has no layer with an output");
     for (const auto& [place, name] : unread) {
-      const bool is_taken = std::ranges::count(model_.inputs, name, &DeclaredPort::name) > 0;
-      const std::string& output = model_.outputs.emplace_back(DeclaredPort{is_taken ? name + "_out" : name}).name;
+      const bool is_an_input = std::ranges::count(model_.inputs, name, &DeclaredPort::name) > 0;
+      const std::string output = is_an_input ? fmt::format("{}#{}", name, model_.outputs.size()) : name;
+      model_.outputs.push_back({output});
       model_.nodes.push_back({output, "Identity", {blobs_by_name_[name].value.name}, {output}});
     }
   }
