@@ -171,6 +171,35 @@ CLI::App& add_classify(CLI::App& parent, Arguments& arguments) {
   return add_prediction(app, arguments, vision::classifier_family_names());
 }
 
+CLI::App& add_eval(CLI::App& parent, Arguments& arguments) {
+  using tools::Scoring;
+  using vision::Decode;
+  CLI::App& app = add_model_command(parent, "eval", "Measure mAP or accuracy on labelled images", arguments);
+  app.preparse_callback([&](size_t /*words*/) {
+    arguments.pipeline.settings.confidence = 0.001F;
+    arguments.pipeline.decode = Decode::cpu;
+  });
+  app.add_option("DATASET", arguments.dataset, "A YOLO folder or YAML file, a COCO JSON file, or class folders")
+      ->type_name("")
+      ->required()
+      ->check(not_empty);
+  const auto take_images = [&](const std::string& folder) { arguments.eval.dataset.images = path_from_utf8(folder); };
+  grouped(
+      "Dataset",
+      {app.add_option("--split", arguments.eval.dataset.split, "The part to score (default: val)")->type_name("NAME"),
+       app.add_option_function<std::string>("--images", take_images, "Where a COCO file's images are")
+           ->type_name("DIR"),
+       add_choice<Scoring>(app, "--scoring", arguments.eval.scoring,
+                           {{"ultralytics", Scoring::ultralytics}, {"coco", Scoring::coco}},
+                           "Whose rules give mAP (default: those of the dataset's format)"),
+       add_choice<Decode>(app, "--decode", arguments.pipeline.decode,
+                          {{"auto", Decode::automatic}, {"gpu", Decode::gpu}, {"cpu", Decode::cpu}},
+                          "Default: cpu, which gives every device the same pixels")});
+  add_detection_flags(app, arguments, "Keep scores above this (default: 0.001)");
+  add_family_flags(app, arguments, "NAME");
+  return app;
+}
+
 CLI::App& add_bench(CLI::App& parent, Arguments& arguments) {
   CLI::App& app = add_model_command(parent, "bench", "Time the network alone, or sources to results", arguments);
   CLI::Option* source = add_sources(app, arguments, "Videos and streams, or images to fill the batch from");
@@ -215,6 +244,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   app.get_formatter()->column_width(36);
   add_detect(app, arguments).callback([&] { arguments.command = Command::detect; });
   add_classify(app, arguments).callback([&] { arguments.command = Command::classify; });
+  add_eval(app, arguments).callback([&] { arguments.command = Command::eval; });
   add_bench(app, arguments).callback([&] { arguments.command = Command::bench; });
   add_run(app, arguments).callback([&] { arguments.command = Command::run; });
   add_cache(app, arguments);

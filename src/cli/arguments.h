@@ -5,11 +5,12 @@
 #include <vector>
 
 #include "tools/bench.h"
+#include "tools/eval.h"
 #include "vision/pipeline.h"
 
 namespace foveal::cli {
 
-enum class Command : uint8_t { detect, classify, bench, run, cache_list, cache_clear };
+enum class Command : uint8_t { detect, classify, eval, bench, run, cache_list, cache_clear };
 
 /// The command line, checked as far as it can be without opening a file. Paths are UTF-8.
 struct Arguments {
@@ -29,6 +30,9 @@ struct Arguments {
   std::optional<std::string> preview;
 
   tools::BenchOptions bench;
+
+  std::string dataset;
+  tools::EvalOptions eval;
 
   std::vector<std::string> inputs;  ///< NAME=FILE
   std::string output_folder;

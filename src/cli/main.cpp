@@ -11,6 +11,7 @@ int dispatch(Arguments arguments, Console& console) {
   switch (arguments.command) {
     case Command::detect:
     case Command::classify: return predict(arguments, console);
+    case Command::eval: return eval(arguments, console);
     case Command::bench: bench(arguments, console); break;
     case Command::run: run(arguments, console); break;
     case Command::cache_list: list_cache(arguments, console); break;

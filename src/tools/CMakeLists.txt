@@ -1,7 +1,8 @@
 find_package(nlohmann_json REQUIRED)
+find_package(yaml-cpp REQUIRED)
 
 foveal_module(tools foveal_vision foveal_runtime)
-target_link_libraries(foveal_tools PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(foveal_tools PRIVATE nlohmann_json::nlohmann_json ${YAML_CPP_LIBRARIES})
 
 # The preview. A packaged httplib is a library, and must be used with the definitions that it was built with.
 find_package(PkgConfig REQUIRED)

@@ -6,6 +6,7 @@
 
 #include "base/disk_cache.h"
 #include "tools/bench.h"
+#include "tools/eval.h"
 
 // Every JSON document that foveal publishes, each as one line. Fields may be added, but never renamed or removed.
 // Bytes of a name that are not UTF-8 become U+FFFD.
@@ -15,6 +16,7 @@ namespace foveal::tools {
 void add_result_json(std::string& json, std::string_view source, std::string_view device, const vision::Result& result);
 void add_failure_json(std::string& json, std::string_view source, std::optional<int64_t> frame, std::string_view error);
 std::string bench_json(const BenchReport& report);
+std::string eval_json(const EvalReport& report);
 std::string outputs_json(std::string_view device, std::span<const TensorInfo> outputs,
                          std::span<const std::filesystem::path> files);
 std::string cache_json(const DiskCache& cache);
