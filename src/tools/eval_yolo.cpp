@@ -85,7 +85,7 @@ Description described_by(const YAML::Node& yaml, const fs::path& folder, const s
 Description read_description(const fs::path& path, const std::string& split) {
   const std::string text = vision::read_text(path);
   try {
-    return described_by(YAML::Load(text), path.parent_path(), split);
+    return described_by(YAML::Load(text), path.has_parent_path() ? path.parent_path() : ".", split);
   } catch (const YAML::Exception& error) {
     fail(ErrorKind::source, "{}, line {}: {}", to_utf8(path), error.mark.line + 1, error.msg);
   } catch (const Error& error) {
