@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "base/thread_pool.h"
 #include "cuda/plans.h"
+#include "ir/builder.h"
 #include "passes/pipeline.h"
 #include "support/shared_data.h"
 
@@ -60,6 +61,15 @@ TEST_P(Compile, EveryTemplate) {
   compile(little_detector(), backend::Precision::automatic, 2);
   if (GetParam() >= 75) compile(little_detector(), backend::Precision::fp32, 1);
   EXPECT_TRUE(Compiler(*nvrtc_, GetParam(), GetParam()).compile(kPixelCopySource).starts_with("\177ELF"));
+}
+
+TEST_P(Compile, AntialiasedResample) {
+  ir::Graph graph;
+  ir::Builder builder(graph);
+  const ir::ValueId image = builder.input("image", DType::f32, {2, 3, 224, 224});
+  builder.output("pixels", image);
+  builder.feed_from_frames(image, {.fit = ir::Fit::crop, .filter = ir::Filter::antialias_cubic});
+  compile(std::move(graph), backend::Precision::automatic, 1);
 }
 
 TEST_P(Compile, TrainedDetector) {
