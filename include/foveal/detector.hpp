@@ -8,7 +8,7 @@ namespace foveal {
 inline namespace v1 {
 
 struct DetectorOptions {
-  std::string family = {};               ///< "yolov5", "yolov8" or "yolox"; empty recognises it
+  std::string family = {};               ///< as --family: "yolov8", "end2end-pose", "detr"...; empty recognises it
   std::vector<std::string> labels = {};  ///< one per class; empty takes the file's own, or else the class numbers
   ChannelOrder channel_order = ChannelOrder::automatic;  ///< what the network expects, where not its family's
   int max_detections = 300;                              ///< the most per frame that a call can give
@@ -44,9 +44,12 @@ inline std::vector<Detections> from_c(const Owned<foveal_results>& results) {
   for (size_t frame = 0; frame < frames.size(); ++frame) {
     size_t count = 0;
     const foveal_detection* found = foveal_results_detections(results.get(), frame, &count);
-    for (; count > 0; --count, ++found) {
+    for (size_t index = 0; index < count; ++index, ++found) {
       const auto& box = found->box;
       frames[frame].push_back({found->class_id, found->label, found->score, {box[0], box[1], box[2], box[3]}});
+      foveal_details details = FOVEAL_DETAILS_INIT;
+      check(foveal_results_details(results.get(), frame, index, &details));
+      set_details(frames[frame].back(), details);
     }
     frames[frame].truncated = foveal_results_truncated(results.get(), frame) != 0;
   }
@@ -84,6 +87,8 @@ class Detector {
   std::string device() const { return foveal_detector_device(handle()); }
   Precision precision() const { return static_cast<Precision>(foveal_detector_precision(handle())); }
   std::string family() const { return foveal_detector_family(handle()); }
+  /// "detect", "segment", "pose" or "obb".
+  std::string task() const { return foveal_detector_task(handle()); }
   int batch() const { return foveal_detector_batch(handle()); }
   /// By class number.
   std::vector<std::string> labels() const {

@@ -209,7 +209,7 @@ typedef struct foveal_input_options {
 
 typedef struct foveal_detector_options {
   size_t struct_size;
-  const char* family;        /* "yolov5", "yolov8" or "yolox"; NULL recognises it */
+  const char* family;        /* as --family: "yolov8", "end2end-pose", "detr"...; NULL recognises it */
   const char* const* labels; /* one per class; none takes the file's own, or else the class numbers */
   size_t label_count;
   foveal_channel_order channel_order; /* what the network expects, where that is not its family's */
@@ -238,6 +238,33 @@ typedef struct foveal_detection {
   const char* label;
 } foveal_detection;
 
+typedef struct foveal_keypoint {
+  float x;
+  float y;
+  float score; /* that it is visible; 1 where the model gives none */
+} foveal_keypoint;
+
+/* What a detection has besides its box, in the frame's pixels. What the model does not give is zero. */
+typedef struct foveal_details {
+  size_t struct_size;
+  /* COCO's run-length form: down each column from the left, how many pixels are outside, how many inside, and so on. */
+  const uint32_t* mask_runs;
+  size_t mask_run_count;
+  int32_t mask_width; /* the frame's */
+  int32_t mask_height;
+  const foveal_keypoint* keypoints;
+  size_t keypoint_count;
+  int32_t rotated; /* 1 where the rest is set; the detection's box is then the upright one around it */
+  float centre[2];
+  float size[2];
+  float angle;      /* in radians, from the x axis to the width, clockwise on the picture */
+  float corners[8]; /* x and y of each, in order around the box */
+} foveal_details;
+#define FOVEAL_DETAILS_INIT                                                     \
+  {                                                                             \
+    sizeof(foveal_details), NULL, 0, 0, 0, NULL, 0, 0, {0, 0}, {0, 0}, 0, { 0 } \
+  }
+
 /* What a call found. It owns what it returns, and later calls leave it unchanged. */
 typedef struct foveal_results foveal_results;
 
@@ -246,6 +273,9 @@ FOVEAL_API size_t foveal_results_frame_count(const foveal_results* results);
 /* Best first. There are none for a frame beyond the count. */
 FOVEAL_API const foveal_detection* foveal_results_detections(const foveal_results* results, size_t frame,
                                                              size_t* count);
+/* Of a frame's `index`-th detection. `details` starts from FOVEAL_DETAILS_INIT, and then points into the results. */
+FOVEAL_API foveal_status foveal_results_details(const foveal_results* results, size_t frame, size_t index,
+                                                foveal_details* details);
 /* 1 where a limit left out a box that would have been reported, or else 0. */
 FOVEAL_API int32_t foveal_results_truncated(const foveal_results* results, size_t frame);
 
@@ -261,6 +291,8 @@ FOVEAL_API void foveal_detector_destroy(foveal_detector* detector);
 FOVEAL_API const char* foveal_detector_device(const foveal_detector* detector);
 FOVEAL_API foveal_precision foveal_detector_precision(const foveal_detector* detector);
 FOVEAL_API const char* foveal_detector_family(const foveal_detector* detector);
+/* "detect", "segment", "pose" or "obb". */
+FOVEAL_API const char* foveal_detector_task(const foveal_detector* detector);
 FOVEAL_API int32_t foveal_detector_batch(const foveal_detector* detector);
 /* By class number. */
 FOVEAL_API const char* const* foveal_detector_labels(const foveal_detector* detector, size_t* count);
@@ -356,6 +388,9 @@ FOVEAL_API void foveal_image_destroy(foveal_image* image);
 /* Describes the pixels, which live as long as the image. `frame` starts from FOVEAL_FRAME_INIT. */
 FOVEAL_API foveal_status foveal_image_frame(const foveal_image* image, foveal_frame* frame);
 FOVEAL_API foveal_status foveal_image_draw(foveal_image* image, const foveal_detection* detections, size_t count);
+/* The same with `details` for each detection, or NULL. A mask must have the image's size. */
+FOVEAL_API foveal_status foveal_image_draw_details(foveal_image* image, const foveal_detection* detections,
+                                                   const foveal_details* details, size_t count);
 /* The name ends in .jpg, .jpeg or .png. */
 FOVEAL_API foveal_status foveal_image_save(const foveal_image* image, const char* path);
 

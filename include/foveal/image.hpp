@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "foveal/common.hpp"
+#include "foveal/detection.hpp"
 
 namespace foveal {
 inline namespace v1 {
@@ -30,13 +30,6 @@ struct FrameView {
   }
 };
 
-struct Detection {
-  int class_id = 0;
-  std::string label;
-  float score = 0;
-  std::array<float, 4> box = {};  ///< x1, y1, x2, y2 in the frame's pixels
-};
-
 /// A decoded JPEG or PNG, turned upright.
 class Image {
  public:
@@ -59,14 +52,16 @@ class Image {
             raw.ready};
   }
 
-  /// Draws boxes with their labels and scores.
+  /// Draws boxes with their labels and scores, and any masks, keypoints and angles.
   void draw(const std::vector<Detection>& detections) {
     std::vector<foveal_detection> raw;
+    std::vector<foveal_details> details;
     for (const Detection& found : detections) {
       const auto& box = found.box;
       raw.push_back({found.class_id, found.score, {box[0], box[1], box[2], box[3]}, found.label.c_str()});
+      details.push_back(detail::details_of(found));
     }
-    detail::check(foveal_image_draw(handle_.get(), raw.data(), raw.size()));
+    detail::check(foveal_image_draw_details(handle_.get(), raw.data(), details.data(), raw.size()));
   }
 
   /// The name ends in .jpg, .jpeg or .png.

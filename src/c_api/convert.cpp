@@ -92,6 +92,7 @@ runtime::LoadOptions to_load_options(const foveal_load_options* options) {
 
 std::vector<std::string> to_labels(const char* const* labels, size_t count) {
   std::vector<std::string> texts;
+  detector.task = vision::task_named(optional_text(given.family));
   for (const char* label : array(labels, count, "labels")) texts.emplace_back(required_text(label, "a label"));
   return texts;
 }

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <bit>
+
 #include "c_api/convert.h"
 
 using namespace foveal;
@@ -26,13 +29,15 @@ struct foveal_detector_context {
 struct foveal_results {
   struct Frame {
     std::vector<foveal_detection> detections;
+    std::vector<vision::Detection> details;  ///< without their labels, which were the detector's
     bool truncated = false;
   };
 
   foveal_results(Labels names, std::span<const vision::FrameResult> results) : labels(std::move(names)) {
     for (const vision::FrameResult& result : results) {
-      Frame& frame = frames.emplace_back(Frame{.truncated = result.truncated});
-      for (const vision::Detection& found : result.detections) {
+      Frame& frame = frames.emplace_back(Frame{.details = result.detections, .truncated = result.truncated});
+      for (vision::Detection& found : frame.details) {
+        found.label = {};
         const auto [x1, y1, x2, y2] = found.box;
         const char* label = labels->at(static_cast<size_t>(found.class_id)).c_str();
         frame.detections.push_back({found.class_id, found.score, {x1, y1, x2, y2}, label});
@@ -53,6 +58,33 @@ const foveal_detection* foveal_results_detections(const foveal_results* results,
   return give_array(results->frames[frame].detections, count);
 }
 
+foveal_status foveal_results_details(const foveal_results* results, size_t frame, size_t index,
+                                     foveal_details* details) {
+  static_assert(sizeof(foveal_keypoint) == sizeof(image::Keypoint));
+  return guarded([&] {
+    const auto& frames = required(results, "results").frames;
+    if (frame >= frames.size() || index >= frames[frame].details.size()) {
+      fail(ErrorKind::usage, "the results have no detection {} in frame {}", index, frame);
+    }
+    const vision::Detection& found = frames[frame].details[index];
+    *details = {.struct_size = sized(details, "foveal_details").struct_size,
+                .keypoints = reinterpret_cast<const foveal_keypoint*>(found.keypoints.data()),
+                .keypoint_count = found.keypoints.size()};
+    if (const auto& mask = found.mask) {
+      details->mask_runs = give_array(mask->runs, &details->mask_run_count);
+      details->mask_width = mask->width;
+      details->mask_height = mask->height;
+    }
+    if (const auto& box = found.rotated) {
+      details->rotated = 1;
+      std::ranges::copy(std::array{box->centre_x, box->centre_y}, details->centre);
+      std::ranges::copy(std::array{box->width, box->height}, details->size);
+      details->angle = box->angle;
+      std::ranges::copy(std::bit_cast<std::array<float, 8>>(box->corners()), details->corners);
+    }
+  });
+}
+
 int32_t foveal_results_truncated(const foveal_results* results, size_t frame) {
   return frame < results->frames.size() && results->frames[frame].truncated ? 1 : 0;
 }
@@ -68,7 +100,8 @@ foveal_status foveal_detector_load(const char* path, const foveal_load_options* 
 foveal_status foveal_detector_load_bytes(const void* bytes, size_t size, const foveal_load_options* load,
                                          const foveal_detector_options* options, foveal_detector** detector) {
   return create(detector, [&] {
-    const auto file = importer::ModelFile::parse(byte_array(bytes, size), "model", to_data_files(load));
+    const auto file =
+        importer::ModelFile::parse(byte_array(bytes, size), "model", to_data_files(load), vision::fit_for_detection);
     return new foveal_detector{vision::Detector(file, to_detector_options(load, options))};
   });
 }
@@ -82,6 +115,8 @@ foveal_precision foveal_detector_precision(const foveal_detector* detector) {
 }
 
 const char* foveal_detector_family(const foveal_detector* detector) { return detector->family.c_str(); }
+
+const char* foveal_detector_task(const foveal_detector* detector) { return name_of(detector->detector.task()).data(); }
 
 int32_t foveal_detector_batch(const foveal_detector* detector) { return detector->detector.batch(); }
 

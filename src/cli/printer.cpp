@@ -1,6 +1,7 @@
 #include "cli/printer.h"
 
 #include <algorithm>
+#include <numbers>
 
 #include "tools/json.h"
 
@@ -27,6 +28,17 @@ std::string summary_of(const vision::SourceStatus& source, bool images) {
   }
   if (!source.decoder.empty()) text += "; decoder: " + source.decoder;
   return text;
+}
+
+std::string details_for_people(const vision::Detection& found) {
+  if (found.mask) return fmt::format(", a mask of {}", counted(found.mask->area(), "pixel"));
+  if (const auto& box = found.rotated) {
+    return fmt::format(", {:.0f}x{:.0f} at {:.1f} degrees", box->width, box->height,
+                       box->angle * 180 / std::numbers::pi);
+  }
+  if (found.keypoints.empty()) return "";
+  return fmt::format(", {} of {} visible", std::ranges::count_if(found.keypoints, &image::Keypoint::is_visible),
+                     counted(std::ssize(found.keypoints), "keypoint"));
 }
 
 }  // namespace
@@ -70,6 +82,7 @@ void Printer::add_for_people(const std::string& source, const vision::Result& re
     const auto [x1, y1, x2, y2] = found.box;
     text += fmt::format("\n  {:<{}}  {:.2f}  ({:.0f}, {:.0f}) to ({:.0f}, {:.0f})", printable(found.label), width,
                         found.score, x1, y1, x2, y2);
+    text += details_for_people(found);
   }
   lines_ += printable(text);
 }

@@ -10,14 +10,7 @@ namespace {
 image::Image annotated(const vision::Result& result) {
   image::Image image(result.picture->width(), result.picture->height());
   result.picture->copy_to({image.pixel(0, 0), image.width(), image.height(), image.pitch(), PixelFormat::rgb});
-  std::vector<image::LabelledBox> boxes;
-  for (const vision::Detection& found : result.found.detections) {
-    boxes.push_back({found.box, found.class_id, found.label, found.score});
-  }
-  image::draw_boxes(image, boxes);
-  boxes.clear();
-  for (const auto& [class_id, label, score] : result.classes) boxes.push_back({{}, class_id, label, score});
-  image::draw_labels(image, boxes);
+  image::draw_boxes(image, vision::labelled_boxes(result.found.detections));
   return image;
 }
 

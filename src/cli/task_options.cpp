@@ -28,6 +28,7 @@ vision::PredictorOptions predictor_options(const Arguments& arguments) {
   if (!is_classifier(arguments)) {
     if (arguments.top) fail(ErrorKind::usage, "--top is for classifiers, and {} is not one", arguments.model);
     if (!arguments.family.empty()) detector.family = vision::family_named(arguments.family);
+    detector.task = vision::task_named(arguments.family);
     return detector;
   }
   if (!arguments.detection_flag.empty()) {

@@ -6,12 +6,12 @@
 #include <cmath>
 #include <vector>
 
+#include "base/error.h"
+#include "image/paint.h"
 #include "image/text.h"
 
 namespace foveal::image {
 namespace {
-
-using Colour = std::array<uint8_t, 3>;
 
 /// `right` and `bottom` are one past the last pixel.
 struct Rect {
@@ -68,6 +68,25 @@ Rect to_pixels(const std::array<float, 4>& box, const Image& image) {
   };
   return {pixel(box[0], image.width()), pixel(box[1], image.height()), pixel(box[2], image.width()),
           pixel(box[3], image.height())};
+}
+
+void draw_shape(Image& image, const LabelledBox& found, int thickness, Colour colour) {
+  const auto width = static_cast<float>(thickness);
+  if (found.rotated) {
+    const auto corners = found.rotated->corners();
+    for (size_t i = 0; i < corners.size(); ++i)
+      paint_line(image, corners[i], corners[(i + 1) % corners.size()], width, colour);
+  } else {
+    outline(image, to_pixels(found.box, image), thickness, colour);
+  }
+  paint_keypoints(image, found.keypoints, width, colour);
+}
+
+/// What a caption sits on. The box around a rotated one touches it only at its corners, so there it is the highest.
+Rect caption_base(const LabelledBox& found, const Image& image) {
+  if (!found.rotated) return to_pixels(found.box, image);
+  const auto [x, y] = std::ranges::min(found.rotated->corners(), {}, [](const auto& corner) { return corner[1]; });
+  return to_pixels({x, y, x, y}, image);
 }
 
 struct Caption {
@@ -147,12 +166,19 @@ void draw_boxes(Image& image, std::span<const LabelledBox> boxes) {
 
   std::vector<Caption> captions;
   for (const LabelledBox& found : boxes) {
+    if (found.mask != nullptr && (found.mask->width != image.width() || found.mask->height != image.height())) {
+      fail(ErrorKind::usage, "a mask of {}x{} cannot be drawn on a picture of {}x{}", found.mask->width,
+           found.mask->height, image.width(), image.height());
+    }
     Caption caption = caption_of(found, image);
-    caption.place = find_place(caption.place.right, caption.place.bottom, to_pixels(found.box, image), image, captions);
+    caption.place = find_place(caption.place.right, caption.place.bottom, caption_base(found, image), image, captions);
     captions.push_back(std::move(caption));
   }
-  // All outlines come first, so that none crosses a caption.
-  for (size_t i = boxes.size(); i-- > 0;) outline(image, to_pixels(boxes[i].box, image), thickness, captions[i].paper);
+  // Masks come first and captions last, so that nothing covers what is finer.
+  for (size_t i = boxes.size(); i-- > 0;) {
+    if (boxes[i].mask != nullptr) paint_mask(image, *boxes[i].mask, captions[i].paper);
+  }
+  for (size_t i = boxes.size(); i-- > 0;) draw_shape(image, boxes[i], thickness, captions[i].paper);
   for (size_t i = boxes.size(); i-- > 0;) draw_caption(image, captions[i]);
 }
 

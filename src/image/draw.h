@@ -1,10 +1,12 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <string_view>
 
 #include "image/image.h"
+#include "image/shapes.h"
 
 namespace foveal::image {
 
@@ -13,9 +15,13 @@ struct LabelledBox {
   int class_id = 0;               ///< picks the colour, and stands in for a label that the font cannot show
   std::string_view label;
   float score = 0;
+  const Mask* mask = nullptr;  ///< of the picture's size
+  std::span<const Keypoint> keypoints;
+  std::optional<RotatedBox> rotated;  ///< drawn in place of `box`
 };
 
-/// Draws outlines and captions in proportion to the picture. Earlier boxes get the better places and lie on top.
+/// Draws masks, outlines, keypoints and captions in proportion to the picture. Earlier boxes get the better places and
+/// lie on top.
 void draw_boxes(Image& image, std::span<const LabelledBox> boxes);
 
 /// Lists the captions alone in the top left corner, as many as fit.

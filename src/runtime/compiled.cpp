@@ -64,6 +64,8 @@ Compiled::Compiled(const backend::Backend& backend, ir::Graph graph, const Compi
 
 std::unique_ptr<backend::Executor> Compiled::take_executor() {
   if (auto spare = executors_.take()) return spare;
+  // A task on frames warms up with its own memory, and its outputs may be too large to stage on the host.
+  if (inputs_.empty()) return program_->make_executor();
   const Blanks inputs(inputs_);
   const Blanks outputs(outputs_);
   auto executor = program_->make_executor();

@@ -170,6 +170,12 @@ std::vector<double> Context::time_steps() {
   return executor_->time_steps(call);
 }
 
+void Context::download(void* to, const void* from, size_t bytes) {
+  if (bytes == 0) return;
+  model_.backend().copy(to, from, bytes);
+  transfer_offset_ = plus(transfer_offset_, {.downloads = 1, .downloaded_bytes = static_cast<int64_t>(bytes)});
+}
+
 backend::Transfers Context::transfers() const {
   return executor_ ? plus(transfer_offset_, executor_->transfers()) : transfer_offset_;
 }

@@ -36,6 +36,9 @@ class Context {
   void wait();
   void run();
 
+  /// Copies part of an output from the device, after `wait`. It counts among the transfers.
+  void download(void* to, const void* from, size_t bytes);
+
   /// As backend::Executor's, with what is bound.
   std::optional<double> timed();
   std::vector<double> time_steps();

@@ -55,14 +55,43 @@ void add_classes(std::string& json, const vision::Ranking& classes) {
   json += "]}";
 }
 
+void add_numbers(std::string& json, std::string_view before, std::span<const float> values) {
+  json += before;
+  for (size_t i = 0; i < values.size(); ++i) add_number(json, i == 0 ? "[" : ",", values[i]);
+  json += ']';
+}
+
 void add_detection(std::string& json, const vision::Detection& found) {
   add_class(json, found);
-  add_number(json, R"(,"box":[)", found.box[0]);
-  for (size_t i = 1; i < found.box.size(); ++i) add_number(json, ",", found.box[i]);
-  json += "]}";
+  add_numbers(json, R"(,"box":)", found.box);
+  add_details_json(json, found);
+  json += '}';
 }
 
 }  // namespace
+
+void add_mask_json(std::string& json, const image::Mask& mask) {
+  json += fmt::format(R"({{"size":[{},{}],"counts":)", mask.height, mask.width);
+  add_string(json, mask.counts());
+  json += '}';
+}
+
+void add_details_json(std::string& json, const vision::Detection& found) {
+  if (found.mask) add_mask_json(json += R"(,"mask":)", *found.mask);
+  for (const image::Keypoint& point : found.keypoints) {
+    add_numbers(json, &point == found.keypoints.data() ? R"(,"keypoints":[)" : ",",
+                std::array{point.x, point.y, point.score});
+  }
+  if (!found.keypoints.empty()) json += ']';
+  if (const auto& box = found.rotated) {
+    add_numbers(json, R"(,"centre":)", std::array{box->centre_x, box->centre_y});
+    add_numbers(json, R"(,"size":)", std::array{box->width, box->height});
+    add_number(json, R"(,"angle":)", box->angle);
+    const auto corners = box->corners();
+    for (size_t i = 0; i < corners.size(); ++i) add_numbers(json, i == 0 ? R"(,"corners":[)" : ",", corners[i]);
+    json += ']';
+  }
+}
 
 void add_result_json(std::string& json, std::string_view source, std::string_view device,
                      const vision::Result& result) {

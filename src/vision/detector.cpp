@@ -15,7 +15,7 @@ using importer::ModelFile;
 }  // namespace
 
 Detector::Detector(const std::filesystem::path& path, const DetectorOptions& options)
-    : Detector(ModelFile::open(path), options) {}
+    : Detector(ModelFile::open(path, fit_for_detection), options) {}
 
 Detector::Detector(ModelFile file, const DetectorOptions& options) {
   if (options.max_detections < 1 || options.max_detections > portable::kMaxCandidates) {
@@ -29,9 +29,12 @@ Detector::Detector(ModelFile file, const DetectorOptions& options) {
   const auto edit = [network, options, metadata = file.metadata()](ir::Graph& graph) {
     if (!network->input.empty()) fail(ErrorKind::usage, "a detector keeps the shape that it was loaded with");
     network->input = image_extents(graph);
-    network->head = recognise_head(graph, metadata, options.family);
+    network->head = recognise_head(graph, metadata, {options.family, options.task, std::ssize(options.labels)});
+    network->task = options.boxes_only ? Task::detect : network->head.task;
+    if (network->task == Task::segment) network->prototypes = graph[network->head.prototypes].shape;
     network->labels = choose_labels(network->head.classes, name_of(network->head.family), metadata, options.labels);
-    add_detection(graph, network->head, options.input, options.max_detections);
+    add_detection(graph, network->head,
+                  {options.input, options.max_detections, options.multi_label, options.boxes_only});
   };
   state_.reset(new State{network, options.max_detections, runtime::Model(std::move(file), load, edit)});
   state_->lanes.add(std::make_unique<Lane>(model()));
@@ -58,9 +61,10 @@ std::vector<FrameResult> Detector::detect(std::span<const FrameView> frames, con
 
 const runtime::Model& Detector::model() const { return state_->model; }
 Family Detector::family() const { return state_->network->head.family; }
+Task Detector::task() const { return state_->network->task; }
 const std::vector<std::string>& Detector::labels() const { return state_->network->labels; }
 const Shape& Detector::input_shape() const { return state_->network->input; }
-float Detector::default_iou() const { return conventions_of(family()).iou; }
+float Detector::default_iou() const { return state_->network->head.iou; }
 int Detector::max_detections() const { return state_->max_detections; }
 
 }  // namespace foveal::vision

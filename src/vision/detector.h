@@ -9,20 +9,24 @@
 #include <vector>
 
 #include "base/frame.h"
+#include "image/draw.h"
 #include "runtime/context.h"
 #include "vision/family.h"
 #include "vision/input.h"
+#include "vision/rewrite.h"
 
 namespace foveal::vision {
 
 struct DetectorOptions {
   runtime::LoadOptions load;
   std::optional<Family> family;  ///< recognised from the file unless given
+  std::optional<Task> task;      ///< likewise
   InputOptions input;
   std::vector<std::string> labels;  ///< one per class. Empty: the file's own, or else the class numbers
   int max_detections = 300;         ///< per frame; a call may ask for fewer
   /// Before NMS, whether every class above the threshold is a candidate and not only a box's best, as for mAP.
   bool multi_label = false;
+  bool boxes_only = false;  ///< whether to leave out masks, keypoints and angles
 };
 
 /// What may change from call to call without compiling anything.
@@ -37,7 +41,12 @@ struct Detection {
   int class_id = 0;
   std::string_view label;  ///< one of the detector's labels(), so it ends in a NUL and lives as long as they do
   float score = 0;
-  std::array<float, 4> box = {};  ///< x1, y1, x2, y2 in the frame's pixels
+  std::array<float, 4> box =
+      {};  ///< x1, y1, x2, y2 in the frame's pixels; for a rotated box, the upright one around it
+  // Where the model has them.
+  std::optional<image::Mask> mask;
+  std::vector<image::Keypoint> keypoints;
+  std::optional<image::RotatedBox> rotated;
 };
 
 /// What was found in one frame.
@@ -50,6 +59,7 @@ struct FrameResult {
 class Detector {
  public:
   Detector(const std::filesystem::path& path, const DetectorOptions& options);
+  /// The file should be opened with fit_for_detection.
   Detector(importer::ModelFile file, const DetectorOptions& options);
 
   FrameResult detect(const FrameView& frame, const DetectSettings& settings = {}) const;
@@ -58,6 +68,7 @@ class Detector {
 
   const runtime::Model& model() const;
   Family family() const;
+  Task task() const;
   const std::vector<std::string>& labels() const;
   /// The network's input: batch, channels, height, width.
   const Shape& input_shape() const;
@@ -72,6 +83,9 @@ class Detector {
 
   std::shared_ptr<State> state_;
 };
+
+/// The detections as image::draw_boxes takes them. They must outlive the result.
+std::vector<image::LabelledBox> labelled_boxes(std::span<const Detection> detections);
 
 /// Throws the usage error that a call with these settings would.
 void check_settings(const DetectSettings& settings, const Detector& detector);

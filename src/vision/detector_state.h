@@ -3,6 +3,7 @@
 
 #include "runtime/spares.h"
 #include "vision/detector.h"
+#include "vision/frame_call.h"
 #include "vision/head.h"
 
 namespace foveal::vision {
@@ -10,20 +11,21 @@ namespace foveal::vision {
 /// What loading finds out about a detector's network.
 struct Network {
   Head head;
+  Task task = Task::detect;  ///< of the plan, which may leave out what the head has
   Shape input;
+  Shape prototypes;
   std::vector<std::string> labels;
 };
 
-/// All that a call needs, made once and used again so that a call allocates nothing.
 struct Detector::Lane {
   explicit Lane(const runtime::Model& model);
 
-  std::shared_ptr<void> rows;  ///< ir::Nms's output, in pinned memory; it outlives the call that `context` waits for
-  runtime::Context context;
-  std::vector<FrameView> frames;
+  FrameCall call;
   std::vector<FrameResult> results;
-  bool in_flight = false;
 };
+
+/// Reads what a call that has ended found in one of its frames.
+void read_result(FrameCall& call, size_t frame, const Network& network, FrameResult& result);
 
 struct Detector::State {
   std::shared_ptr<const Network> network;

@@ -1,30 +1,35 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "ir/graph.h"
 
 namespace foveal::vision {
 
-/// The conventions of a detector's input and output. `yolov8` is also the layout of YOLO11.
-enum class Family : uint8_t { yolov5, yolov8, yolox };
+/// The conventions of a detector's input and output. `yolov8` is also the layout of YOLO11, and `end2end` is that of
+/// YOLOv10 and YOLO26.
+enum class Family : uint8_t { yolov5, yolov8, yolox, end2end, rtdetr, detr };
+
+/// What a detector gives with each box: nothing, a mask, keypoints, or an angle.
+enum class Task : uint8_t { detect, segment, pose, obb };
 
 std::string_view name_of(Family family);
-/// Throws a usage error that lists the names.
+/// As Ultralytics' metadata has it.
+std::string_view name_of(Task task);
+/// As `--family` takes it: "yolov8-seg".
+std::string name_of(Family family, Task task);
+
+/// These read the two parts of such a name, and throw a usage error that lists the names.
 Family family_named(std::string_view name);
+std::optional<Task> task_named(std::string_view name);
 
 /// What a family's own framework does around the network.
 struct Conventions {
   std::string_view name;
-  ir::Fit fit = ir::Fit::letterbox;
-  bool bgr = false;
-  float pixel_divisor = 1;
-  float iou = 0;
-  bool anchors_last = false;  ///< whether the output is [N, row, anchors] instead of [N, anchors, row]
-  bool objectness = false;    ///< whether a row has a score for any object between its box and its classes
-  bool on_grid = false;       ///< whether boxes are offsets and logarithms in grid cells instead of pixels
-
-  int64_t first_class() const { return objectness ? 5 : 4; }
+  ir::Resample input;
+  std::optional<float> iou;  ///< absent where the network leaves nothing to suppress
+  bool has_tasks = false;    ///< whether its rows may have more than boxes
 };
 
 const Conventions& conventions_of(Family family);

@@ -28,12 +28,15 @@ void require_readable(const FrameView& frame, bool on_cpu) {
 
 }  // namespace
 
-FrameCall::FrameCall(const runtime::Model& model)
+FrameCall::FrameCall(const runtime::Model& model, size_t fetched)
     : context_(model), batch_(model.outputs().front().shape.front()), on_cpu_(model.backend().device() == "cpu") {
   for (const TensorInfo& output : model.outputs()) {
     const size_t bytes = static_cast<size_t>(element_count(output.shape)) * size_of(output.dtype);
-    outputs_.push_back({model.backend().allocate(bytes, Memory::pinned), bytes / static_cast<size_t>(batch_)});
-    context_.bind(output.name, {outputs_.back().memory.get(), output.dtype, output.shape, Memory::pinned});
+    const Memory memory = outputs_.size() == fetched && !on_cpu_ ? Memory::device : Memory::pinned;
+    outputs_.push_back({model.backend().allocate(bytes, memory), bytes / static_cast<size_t>(batch_)});
+    context_.bind(output.name, {outputs_.back().memory.get(), output.dtype, output.shape, memory});
+    constexpr size_t kUsualFetch = 1 << 20;
+    if (memory == Memory::device) landing_ = {model.backend().allocate(kUsualFetch, Memory::pinned), kUsualFetch};
   }
 
   // A backend sizes its room for uploads by the frames that it meets, so it meets those of a usual camera now.
@@ -65,6 +68,14 @@ size_t FrameCall::wait() {
   if (!std::exchange(in_flight_, false)) fail(ErrorKind::usage, "no call is in flight; enqueue one first");
   context_.wait();
   return frames_.size();
+}
+
+const void* FrameCall::fetch(size_t index, size_t frame, size_t bytes) {
+  if (on_cpu_) return output<std::byte>(index, frame);
+  if (bytes > landing_.frame_bytes)
+    landing_ = {context_.model().backend().allocate(2 * bytes, Memory::pinned), 2 * bytes};
+  context_.download(landing_.memory.get(), output<std::byte>(index, frame), bytes);
+  return landing_.memory.get();
 }
 
 void FrameCall::reset() {

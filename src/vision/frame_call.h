@@ -13,7 +13,8 @@ namespace foveal::vision {
 /// call allocates nothing. The plan's outputs come down into pinned memory.
 class FrameCall {
  public:
-  explicit FrameCall(const runtime::Model& model);
+  /// The output at `fetched`, if the plan has one, is mostly unused room. It stays on the device, for `fetch`.
+  explicit FrameCall(const runtime::Model& model, size_t fetched = SIZE_MAX);
 
   /// Starts a call on 1 to a batch of frames, whose pixels stay valid and unchanged until `wait` returns.
   void enqueue(std::span<const FrameView> frames, std::optional<void*> stream);
@@ -29,6 +30,9 @@ class FrameCall {
     return reinterpret_cast<const T*>(static_cast<const std::byte*>(all.memory.get()) + frame * all.frame_bytes);
   }
 
+  /// The first `bytes` of that part of the fetched output, valid until the next `fetch` or `enqueue`.
+  const void* fetch(size_t index, size_t frame, size_t bytes);
+
   runtime::Context& context() { return context_; }
 
  private:
@@ -38,6 +42,7 @@ class FrameCall {
   };
 
   std::vector<Output> outputs_;  ///< they outlive the call that `context_` waits for
+  Output landing_;               ///< for `fetch`; it grows as needed
   runtime::Context context_;
   const int64_t batch_;
   const bool on_cpu_;

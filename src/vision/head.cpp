@@ -1,113 +1,147 @@
 #include "vision/head.h"
 
 #include <algorithm>
-#include <set>
+#include <charconv>
 
-#include "vision/input.h"
+#include "vision/evidence.h"
 #include "vision/python_literal.h"
+#include "vision/rewrite.h"
 
 namespace foveal::vision {
 namespace {
 
-constexpr int64_t kYolov5AnchorsPerCell = 3;
+/// An end-to-end detector's classes are numbered up to this where neither its graph nor any labels tell their count.
+constexpr int64_t kUncountedClasses = 10000;
 
-/// The strides of the usual pyramid that has `anchors` on this input, or none.
-std::vector<int64_t> pyramid_of(const Shape& input, int64_t anchors, int64_t per_cell = 1) {
-  const std::vector<std::vector<int64_t>> pyramids = {{8, 16, 32}, {8, 16, 32, 64}, {4, 8, 16, 32}, {16, 32}};
-  for (const auto& strides : pyramids) {
-    int64_t cells = 0;
-    for (const int64_t stride : strides) cells += ceil_div(input[2], stride) * ceil_div(input[3], stride);
-    if (cells * per_cell == anchors) return strides;
-  }
-  return {};
-}
-
-/// The value that a Map only rearranges, or passes through a sigmoid where `or_sigmoid` is set.
-std::optional<ir::ValueId> source_of(const ir::Op& op, bool or_sigmoid) {
-  const auto* map = op.as<ir::Map>();
-  if (map == nullptr) return std::nullopt;
-  const ir::Expr& body = or_sigmoid && map->body->fn == ir::Fn::sigmoid ? map->body->args[0] : map->body;
-  return body->fn == ir::Fn::load ? std::optional(static_cast<ir::ValueId>(body->integer)) : std::nullopt;
-}
-
-/// Whether the output is what convolutions gave, so that no box in it has been decoded.
-bool is_undecoded(const ir::Graph& graph) {
-  std::set<ir::ValueId> open = {graph.outputs.front().value};
-  for (auto op = graph.ops.rbegin(); op != graph.ops.rend(); ++op) {
-    if (open.erase(op->output()) == 0 || op->as<ir::Conv>() != nullptr) continue;
-    if (const auto* concat = op->as<ir::Concat>()) {
-      open.insert(concat->pieces.begin(), concat->pieces.end());
-    } else if (const auto source = source_of(*op, true)) {
-      open.insert(*source);
-    } else {
-      return false;
-    }
-  }
-  return open.empty();
-}
-
-/// Whether an exponential stands between the last convolutions and the output, as where YOLOX decodes its sizes.
-bool takes_exponential(const ir::Graph& graph) {
-  std::set<ir::ValueId> open = {graph.outputs.front().value};
-  for (auto op = graph.ops.rbegin(); op != graph.ops.rend(); ++op) {
-    if (open.erase(op->output()) == 0 || op->as<ir::Conv>() != nullptr) continue;
-    const auto* map = op->as<ir::Map>();
-    if (map != nullptr && map->body->fn == ir::Fn::exp) return true;
-    for (const ir::ValueId id : ir::inputs_of(*op)) open.insert(id);
-  }
-  return false;
-}
-
-/// Whether the rows join more than boxes and scores, as those with keypoints, angles or mask coefficients do.
-bool has_extra_fields(const ir::Graph& graph) {
-  ir::ValueId value = graph.outputs.front().value;
-  for (auto op = graph.ops.rbegin(); op != graph.ops.rend(); ++op) {
-    if (op->output() != value) continue;
-    if (const auto* concat = op->as<ir::Concat>()) return concat->axis == 1 && concat->pieces.size() > 2;
-    value = source_of(*op, false).value_or(-1);
-  }
-  return false;
-}
-
-void refuse_other_tasks(const ir::Graph& graph, const importer::Metadata& metadata) {
-  const std::string_view task = entry_of(metadata, "task");
-  if (!task.empty() && task != "detect") {
-    fail(ErrorKind::model, "its task is '{}', and only 'detect' is supported; `foveal run` gives its raw outputs",
-         task);
-  }
-  const bool has_nms = entry_of(metadata, "args").find("'nms': True") != std::string_view::npos;
-  if (entry_of(metadata, "end2end") == "True" || has_nms) {
-    fail(ErrorKind::model, "end-to-end detectors are not supported; export it with end2end=False and nms=False");
-  }
-  for (const ir::Port& output : graph.outputs) {
-    if (graph[output.value].shape.size() != 4) continue;
+Family family_of(const Evidence& evidence, std::optional<Family> given) {
+  const std::vector<Family> families = evidence.families();
+  const std::string shape = to_string(evidence.shape);
+  if (!given && families.size() != 1) {
     fail(ErrorKind::model,
-         "output '{}' is {}, which a detector that gives only boxes does not have; `foveal run` gives its raw outputs",
-         output.name, to_string(graph[output.value].shape));
+         "its output of {} fits {} family for certain; if it is laid out as {}, say which with --family", shape,
+         families.empty() ? "no" : "no single",
+         evidence.boxes >= 0 ? "detr or rtdetr" : "yolov5, yolov8, yolox, end2end or rtdetr");
+  }
+  if (!given) return families.front();
+  if (families.size() != 1 || families.front() == *given || evidence.boxes >= 0) return *given;
+  // Where anchors are fewer than a row's fields, their count may fit by chance.
+  if ((families.front() == Family::yolov8) != (evidence.shape[2] > evidence.shape[1])) return *given;
+  fail(ErrorKind::model, "its output of {} is that of {}, not {}; leave out --family", shape, name_of(families.front()),
+       name_of(*given));
+}
+
+/// Nothing where neither the file nor the user names one.
+std::optional<Task> task_of(const Evidence& evidence, Family family, const HeadHints& hints) {
+  const std::string_view written = entry_of(evidence.metadata, "task");
+  std::optional<Task> told;
+  for (const Task task : {Task::detect, Task::segment, Task::pose, Task::obb}) {
+    if (name_of(task) == written) told = task;
+  }
+  if (!told && !written.empty() && !hints.family) {
+    fail(ErrorKind::model, "its task is '{}', which gives no boxes; `foveal run` gives its raw outputs", written);
+  }
+  if (!told && evidence.prototypes >= 0) told = Task::segment;
+  if (told && hints.task && told != hints.task) {
+    fail(ErrorKind::model, "it is {}, not {}; leave out --family", name_of(family, *told),
+         name_of(family, *hints.task));
+  }
+  const std::optional<Task> task = told ? told : hints.task;
+  if (task.value_or(Task::detect) != Task::detect && !conventions_of(family).has_tasks) {
+    fail(ErrorKind::model, "{} is supported only where it gives boxes alone; `foveal run` gives its raw outputs",
+         name_of(family));
+  }
+  return task;
+}
+
+/// The fields of a row that follow its box and its scores.
+int64_t count_extras(const Evidence& evidence, const Head& head, int64_t fields) {
+  if (head.scoring == Scoring::chosen) return fields - 6;
+  if (head.family != Family::yolov8) return 0;
+  if (head.task == Task::obb) return 1;
+  if (head.task == Task::segment && head.prototypes >= 0) return evidence.graph[head.prototypes].shape[1];
+  const auto points = python_integers(entry_of(evidence.metadata, "kpt_shape")).value_or(Shape());
+  if (head.task == Task::pose && points.size() == 2 && std::ranges::min(points) > 0 &&
+      std::ranges::max(points) < fields) {
+    return points[0] * points[1];
+  }
+  if (fields == 4 + evidence.named) return 0;
+  const std::vector<int64_t> parts = evidence.lineage.parts(head.rows, 1);
+  int64_t taken = 0;
+  for (size_t i = 0; i + 1 < parts.size(); ++i) {
+    if ((taken += parts[i]) == 4) return fields - 4 - parts[i + 1];
+  }
+  if (head.task != Task::pose) return 0;
+  if (evidence.named == 0)
+    fail(ErrorKind::model, "its keypoints cannot be told from its classes; name those with --labels");
+  return fields - 4 - evidence.named;
+}
+
+int64_t keypoint_fields_of(const Evidence& evidence, const Head& head) {
+  const auto points = python_integers(entry_of(evidence.metadata, "kpt_shape")).value_or(Shape());
+  if (points.size() == 2) return points[1];
+  if (head.extras % 6 != 0 || head.extras < 1) return head.extras % 3 == 0 ? 3 : 2;
+  const int64_t third = head.first_extra + 2;
+  return evidence.lineage.is_sigmoid({head.rows, head.anchors_last ? Shape{0, third, 0} : Shape{0, 0, third}}) ? 3 : 2;
+}
+
+/// What the tail that was cut off did, where that is not YOLOv8's way.
+void follow_cut_tail(const importer::Metadata& metadata, Head& head) {
+  if (metadata.contains(kCornersEntry)) head.box_form = BoxForm::corners;
+  if (metadata.contains(kAnyClassEntry)) head.rivals = ir::Rivals::any_class;
+  const std::string_view iou = entry_of(metadata, kIouEntry);
+  std::from_chars(iou.data(), iou.data() + iou.size(), head.iou);
+}
+
+void choose_forms(const Evidence& evidence, Head& head) {
+  switch (head.family) {
+    case Family::yolov8: head.anchors_last = true; return follow_cut_tail(evidence.metadata, head);
+    case Family::yolox:
+      if (!evidence.lineage.takes_exponential(head.rows)) head.box_form = BoxForm::grid;
+      head.strides = evidence.pyramid_of(evidence.shape[1]);
+      [[fallthrough]];
+    case Family::yolov5: head.scoring = Scoring::objectness; return;
+    case Family::end2end:
+      head.scoring = Scoring::chosen;
+      head.box_form = head.task == Task::obb ? BoxForm::centre : BoxForm::corners;
+      return;
+    case Family::rtdetr:
+    case Family::detr: break;
+  }
+  head.box_form = BoxForm::fractions;
+  if (evidence.boxes >= 0) {
+    head.boxes = evidence.boxes;
+    head.first_score = 0;
+    head.scoring = head.family == Family::detr ? Scoring::softmax : Scoring::sigmoid;
+    head.input.filter = ir::Filter::antialias_linear;  // as transformers' processors resize
+  } else if (evidence.shape[2] == 6 &&
+             (evidence.chosen_classes() ||
+              (evidence.named != 0 && evidence.named != 2 && !evidence.lineage.is_sigmoid({head.rows, {0, 0, 5}})))) {
+    head.scoring = Scoring::chosen;
   }
 }
 
-std::vector<Family> families_that_fit(const ir::Graph& graph, const importer::Metadata& metadata) {
-  const Shape input = image_extents(graph);
-  const Shape& output = graph[graph.outputs.front().value].shape;
-  const auto names = python_strings(entry_of(metadata, "names"));
-  const int64_t named = names ? std::ssize(*names) : 0;
-  const bool ultralytics = metadata.contains("task");
-  const bool undecoded = is_undecoded(graph);
+int64_t count_classes(const Evidence& evidence, const Head& head) {
+  const int64_t scores = head.first_extra - head.first_score;
+  if (head.scoring == Scoring::objectness || head.scoring == Scoring::softmax) return scores - 1;
+  if (head.scoring != Scoring::chosen) return scores;
+  if (const int64_t counted = evidence.chosen_classes().value_or(0); counted > 0) return counted;
+  return evidence.named > 0 ? evidence.named : kUncountedClasses;
+}
 
-  std::vector<Family> families;
-  const bool named_as_v8 = ultralytics && named > 0 && output[1] == 4 + named;
-  const bool counted_as_v8 = output[1] > 4 && !pyramid_of(input, output[2]).empty() && !has_extra_fields(graph);
-  if (!undecoded && (named_as_v8 || counted_as_v8)) families.push_back(Family::yolov8);
-  if (ultralytics || output[2] < 6) return families;
-
-  // With one class a row is as long as an end-to-end detector's, so the names prove nothing.
-  const bool named_as_v5 = named > 1 && output[2] == 5 + named;
-  const bool counted_as_v5 = !pyramid_of(input, output[1], kYolov5AnchorsPerCell).empty();
-  if (!undecoded && (named_as_v5 || counted_as_v5)) families.push_back(Family::yolov5);
-  const bool counted_as_yolox = !pyramid_of(input, output[1]).empty();
-  if (counted_as_yolox && (undecoded || takes_exponential(graph))) families.push_back(Family::yolox);
-  return families;
+bool is_coherent(const Evidence& evidence, const Head& head) {
+  if (head.classes < 1 || (head.box_form == BoxForm::grid && head.strides.empty())) return false;
+  if (head.family == Family::detr && head.scoring != Scoring::softmax) return false;
+  switch (head.task) {
+    case Task::detect: return head.extras == 0;
+    case Task::obb: return head.extras == 1;
+    case Task::pose:
+      return head.extras > 0 && (head.keypoint_fields == 2 || head.keypoint_fields == 3) &&
+             head.extras % head.keypoint_fields == 0;
+    case Task::segment: break;
+  }
+  if (head.prototypes < 0) return false;
+  const Shape& shape = evidence.graph[head.prototypes].shape;
+  return shape[1] == head.extras && shape[2] <= evidence.input[2] && shape[3] <= evidence.input[3];
 }
 
 }  // namespace
@@ -117,42 +151,34 @@ std::string_view entry_of(const importer::Metadata& metadata, std::string_view k
   return entry == metadata.end() ? std::string_view() : entry->second;
 }
 
-Head recognise_head(const ir::Graph& graph, const importer::Metadata& metadata, std::optional<Family> given) {
-  if (!given) refuse_other_tasks(graph, metadata);
-  const Shape input = image_extents(graph);
-  const ir::Value& output = graph[graph.outputs.front().value];
-  const std::string shape = to_string(output.shape);
-  if (output.shape.size() != 3 || output.shape[0] != input[0] || !is_real(output.dtype)) {
+Head recognise_head(const ir::Graph& graph, const importer::Metadata& metadata, const HeadHints& hints) {
+  const Evidence evidence(graph, metadata, hints);
+  const Family family = family_of(evidence, hints.family);
+  const std::optional<Task> task = task_of(evidence, family, hints);
+  const Conventions& conventions = conventions_of(family);
+  Head head{.family = family,
+            .task = task.value_or(Task::detect),
+            .input = conventions.input,
+            .rivals = conventions.iou ? ir::Rivals::same_class : ir::Rivals::none,
+            .iou = conventions.iou.value_or(1),
+            .rows = evidence.rows,
+            .boxes = evidence.rows,
+            .prototypes = evidence.prototypes};
+  choose_forms(evidence, head);
+  head.anchors = evidence.shape[head.anchors_last ? 2 : 1];
+  const int64_t fields = evidence.shape[head.anchors_last ? 1 : 2];
+  head.extras = task == Task::detect && head.scoring != Scoring::chosen ? 0 : count_extras(evidence, head, fields);
+  if (!task && head.extras > 0) {
     fail(ErrorKind::model,
-         "its first output is {} {}, not a detector's rows for {} image(s); `foveal run` gives its raw outputs",
-         name_of(output.dtype), shape, input[0]);
+         "its rows have {} field(s) besides a box and scores; if they are {}, say so with --family {}", head.extras,
+         head.extras == 1 ? "an angle" : "keypoints", name_of(family, head.extras == 1 ? Task::obb : Task::pose));
   }
-
-  std::vector<Family> families = families_that_fit(graph, metadata);
-  // Where anchors are fewer than a row's fields, their count may fit by chance.
-  const auto has_many_anchors = [&](Family family) {
-    return conventions_of(family).anchors_last == (output.shape[2] > output.shape[1]);
-  };
-  if (given && families.size() == 1 && families.front() != *given && has_many_anchors(families.front())) {
-    fail(ErrorKind::model, "its output of {} is that of {}, not {}; leave out --family", shape,
-         name_of(families.front()), name_of(*given));
-  }
-  if (given) families = {*given};
-  if (families.size() != 1) {
-    fail(ErrorKind::model,
-         "its output of {} fits {} family for certain; if it is laid out as yolov5, yolov8 or yolox, say which with "
-         "--family",
-         shape, families.empty() ? "no" : "no single");
-  }
-
-  const Conventions& conventions = conventions_of(families.front());
-  const int64_t anchors = output.shape[conventions.anchors_last ? 2 : 1];
-  const int64_t row = output.shape[conventions.anchors_last ? 1 : 2];
-  Head head{families.front(), anchors, row - conventions.first_class(), pyramid_of(input, anchors)};
-  head.on_grid = conventions.on_grid && !takes_exponential(graph);
-  if (head.classes < 1 || anchors < 1 || (head.on_grid && head.strides.empty())) {
-    fail(ErrorKind::model, "its output of {} is not that of {} on an input of {}; check --family", shape,
-         conventions.name, to_string(input));
+  head.first_extra = fields - head.extras;
+  head.classes = count_classes(evidence, head);
+  if (head.task == Task::pose) head.keypoint_fields = keypoint_fields_of(evidence, head);
+  if (!is_coherent(evidence, head)) {
+    fail(ErrorKind::model, "its output of {} is not that of {} on an input of {}; check --family",
+         to_string(evidence.shape), name_of(family, head.task), to_string(evidence.input));
   }
   return head;
 }

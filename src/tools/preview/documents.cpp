@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
+#include "tools/json.h"
 
 namespace foveal::tools::preview {
 namespace {
@@ -56,9 +57,11 @@ std::string source_json(const Status& source) {
 }
 
 std::string detection_json(const vision::Detection& found) {
-  return fmt::format(R"({{"class_id":{},"label":{},"score":{:.3f},"box":[{:.1f},{:.1f},{:.1f},{:.1f}]}})",
+  std::string details;
+  add_details_json(details, found);
+  return fmt::format(R"({{"class_id":{},"label":{},"score":{:.3f},"box":[{:.1f},{:.1f},{:.1f},{:.1f}]{}}})",
                      found.class_id, quote(found.label), finite(found.score), finite(found.box[0]),
-                     finite(found.box[1]), finite(found.box[2]), finite(found.box[3]));
+                     finite(found.box[1]), finite(found.box[2]), finite(found.box[3]), details);
 }
 
 std::string still_json(const std::shared_ptr<const Still>& still) {

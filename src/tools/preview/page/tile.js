@@ -1,5 +1,7 @@
 // One source's card. Names, labels and errors come from outside, so they only ever become text.
 
+import { drawMask, drawOutline } from "./shapes.js";
+
 export const whole = (number) => Math.round(number).toLocaleString("en");
 export const rate = (number) => (number < 100 ? number.toFixed(1) : whole(number));
 
@@ -14,9 +16,11 @@ function drawBoxes(context, detections, scale, unit) {
   const roomy = canvas.width * canvas.height > 40000 * unit ** 2;
   const boxes = detections.map((found) => ({ ...found, box: found.box.map((at) => at * scale) }));
   context.lineWidth = (roomy ? 2 : 1) * unit;
-  for (const { class_id, box: [x1, y1, x2, y2] } of [...boxes].reverse()) {
-    context.strokeStyle = colourOf(class_id);
-    context.strokeRect(x1, y1, x2 - x1, y2 - y1);
+  for (const draw of [drawMask, drawOutline]) {
+    for (const found of [...detections].reverse()) {
+      context.strokeStyle = context.fillStyle = colourOf(found.class_id);
+      draw(context, found, scale);
+    }
   }
   if (!roomy) return; // captions would hide the picture
 
