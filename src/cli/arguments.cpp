@@ -161,7 +161,7 @@ CLI::App& add_prediction(CLI::App& app, Arguments& arguments, const std::string&
 CLI::App& add_detect(CLI::App& parent, Arguments& arguments) {
   CLI::App& app = add_model_command(parent, "detect", "Find objects in images, videos and live streams", arguments);
   add_detection_flags(app, arguments);
-  return add_prediction(app, arguments, "yolov5|yolov8|yolox");
+  return add_prediction(app, arguments, "yolov5|yolov8|end2end|yolox|rtdetr|detr");
 }
 
 CLI::App& add_classify(CLI::App& parent, Arguments& arguments) {

@@ -41,7 +41,7 @@ void add_port(Message& graph, protozero::pbf_tag_type field, const char* name, c
   for (const int64_t extent : after_batch) Message(shape, 1).add_int64(1, extent);
 }
 
-void add_graph(Message& model) {
+void add_graph(Message& model, const std::string& task) {
   constexpr size_t kCells = 64;
   std::vector<float> weights(kCells * 4 * 3, 0);
   for (int score = 0; score < 3; ++score) {
@@ -54,6 +54,7 @@ void add_graph(Message& model) {
     boxes[cell] = static_cast<float>(cell % 8 * 8 + 4);
     boxes[kCells + cell] = static_cast<float>(row * 8 + 4);
     boxes[2 * kCells + cell] = boxes[3 * kCells + cell] = 8;
+    if (task != "detect") boxes[6 * kCells + cell] = 1;
   }
   Message graph(model, 7);
   add_node(graph, "Conv", {"input", "weights"}, "cells");
@@ -65,6 +66,10 @@ void add_graph(Message& model) {
   add_weights(graph, "rows", {3}, Shape{0, 7, 64});
   add_port(graph, 11, "input", {3, kSide, kSide});
   add_port(graph, 12, "output", {7, 64});
+  if (task != "segment") return;
+  add_node(graph, "Conv", {"input", "ones"}, "prototypes");
+  add_weights(graph, "ones", {1, 3, 8, 8}, std::vector<float>(3 * kCells, 1));
+  add_port(graph, 12, "prototypes", {1, 8, 8});
 }
 
 void add_metadata(Message& model, const char* key, const char* value) {
@@ -75,17 +80,21 @@ void add_metadata(Message& model, const char* key, const char* value) {
 
 }  // namespace
 
+std::string colour_model(const std::string& task) {
+  std::string bytes;
+  Message model(bytes);
+  model.add_int64(1, 8);
+  Message(model, 8).add_int64(2, 17);
+  add_graph(model, task);
+  add_metadata(model, "task", task.c_str());
+  add_metadata(model, "kpt_shape", "[1, 2]");
+  add_metadata(model, "names",
+               task == "detect" ? "['red', 'green', 'blue']" : (task == "pose" ? "['red']" : "['red', 'green']"));
+  return bytes;
+}
+
 const std::string& colour_model() {
-  static const std::string kBytes = [] {
-    std::string bytes;
-    Message model(bytes);
-    model.add_int64(1, 8);
-    Message(model, 8).add_int64(2, 17);
-    add_graph(model);
-    add_metadata(model, "task", "detect");
-    add_metadata(model, "names", "{0: 'red', 1: 'green', 2: 'blue'}");
-    return bytes;
-  }();
+  static const std::string kBytes = colour_model("detect");
   return kBytes;
 }
 

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <thread>
 
 #include "base/scratch.h"
@@ -27,6 +28,28 @@ float score(const void* output, int image, int column, int channel) {
   return static_cast<const float*>(output)[(image * 7 + 4 + channel) * 64 + column];
 }
 
+TEST(Detector, GivesMasksKeypointsAndAngles) {
+  const std::vector<uint8_t> pixels = painted(2, 0);
+  const auto find = [&](const std::string& task) {
+    const std::string model = colour_model(task);
+    const Detector detector = Detector::from_bytes(model.data(), model.size(), kCpu);
+    EXPECT_EQ(detector.task(), task);
+    return detector.detect(view_of(pixels)).at(0);
+  };
+  const Detection plain = find("detect");
+  EXPECT_TRUE(!plain.mask && plain.keypoints.empty() && !plain.rotated);
+
+  // Enlarging spreads the one lit cell by half its width.
+  const std::vector<uint8_t> mask = find("segment").mask.value().pixels();
+  for (int at = 0; at < kSide * kSide; ++at)
+    ASSERT_EQ(mask.at(at), at / kSide < 12 && at % kSide >= 12 && at % kSide < 28) << at;
+  const Keypoint point = find("pose").keypoints.at(0);
+  EXPECT_EQ((std::array{point.x, point.y, point.score}), (std::array{0.0F, 1.0F, 1.0F}));
+  const RotatedBox box = find("obb").rotated.value();
+  EXPECT_EQ((std::array{box.centre[0], box.centre[1], box.size[0], box.angle}), (std::array{20.0F, 4.0F, 8.0F, 1.0F}));
+  EXPECT_FLOAT_EQ(box.corners[0], 20 + 4 * (std::cos(1.0F) - std::sin(1.0F)));
+}
+
 TEST(Detector, FindsDrawsAndSaves) {
   // A PNG of one red pixel.
   const std::string png(
@@ -47,6 +70,10 @@ TEST(Detector, FindsDrawsAndSaves) {
 
   Image image = Image::from_bytes(png.data(), png.size());
   image.draw(detector.detect(image));
+  Detection masked = {0, "", 1, {}, Mask{1, 1, {0, 1}}, {{0, 0, 1}}, RotatedBox{}};
+  image.draw({masked});
+  masked.mask->width = 2;
+  EXPECT_EQ(failure_of([&] { image.draw({masked}); }), ErrorKind::usage);
   image.save(scratch / "boxes.png");
   const Image saved = Image::load(scratch / "boxes.png");
   EXPECT_EQ(saved.width(), 1);

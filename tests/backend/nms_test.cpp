@@ -8,20 +8,28 @@ namespace {
 
 using portable::Box;
 
+struct NmsKind {
+  ir::Rivals rivals = ir::Rivals::same_class;
+  bool every_class = false;
+  bool rotated = false;
+};
+
 /// A graph of one Nms, whose inputs a test rewrites between calls.
 struct Scene {
-  Scene(int64_t images, int64_t anchors, int64_t class_count, int64_t capacity)
+  Scene(int64_t images, int64_t anchors, int64_t class_count, int64_t capacity, NmsKind kind = {})
       : boxes(DType::f32, {images, anchors, 4}),
-        scores(DType::f32, {images, anchors}),
-        classes(DType::i32, {images, anchors}) {
+        scores(DType::f32, kind.every_class ? Shape{images, anchors, class_count} : Shape{images, anchors}),
+        classes(DType::i32, {images, anchors}),
+        gaussians(DType::f32, {images, anchors, portable::kGaussianFloats}) {
     Tensor back_maps(DType::f32, {images, portable::kBackMapFloats});
     for (int64_t image = 0; image < images; ++image) {
       const portable::BackMap map{static_cast<float>(image), 12, 0.75F, 0.625F, 5000, 900};
       std::memcpy(back_maps.as<float>().data() + image * portable::kBackMapFloats, &map, sizeof map);
     }
     cases.begin(fmt::format("{} images of {} anchors", images, anchors));
-    const ir::Nms nms{cases.input(boxes), cases.input(scores), cases.input(classes), cases.input(back_maps),
-                      class_count};
+    const ir::Nms nms{
+        cases.input(boxes), cases.input(scores), kind.every_class ? -1 : cases.input(classes), cases.input(back_maps),
+        class_count,        kind.rivals,         kind.rotated ? cases.input(gaussians) : -1};
     cases.expect(cases.build.nms(nms, capacity), kExact);
   }
 
@@ -34,17 +42,21 @@ struct Scene {
   /// Boxes scattered over a square of side `field`, with scores in (0, 1] that take `levels` values.
   void scatter(int64_t field, int64_t levels, int64_t class_count) {
     const auto draw = [&](int64_t low, int64_t high) { return static_cast<float>(cases.random.integer(low, high)); };
-    for (int64_t i = 0; i < scores.size(); ++i) {
+    for (int64_t i = 0; i < classes.size(); ++i) {
       const float x = draw(-10, field);
       const float y = draw(-10, field);
       const Box box{x, y, x + draw(20, 60), y + draw(20, 60)};
       const float score = draw(1, levels) / static_cast<float>(levels);
       set(i, box, score, cases.random.integer(0, class_count - 1));
+      const portable::Gaussian gaussian{x, y, draw(100, 300), draw(100, 300), draw(-90, 90)};
+      std::memcpy(gaussians.as<float>().data() + portable::kGaussianFloats * i, &gaussian, sizeof gaussian);
     }
+    for (int64_t i = classes.size(); i < scores.size(); ++i)
+      scores.set_real(i, draw(1, levels) / static_cast<float>(levels));
   }
 
   Cases cases{1};
-  Tensor boxes, scores, classes;
+  Tensor boxes, scores, classes, gaussians;
 };
 
 float count_of(const Tensor& detections, int64_t image) {
@@ -80,6 +92,45 @@ TEST_P(Backend, HeavyNmsWithEveryAnchorOverTheThreshold) {
       scene.scatter(field, levels, 3);
       compiled.check(scene.cases.inputs, {.nms = {0, 0.3F, 300}});
     }
+  }
+}
+
+TEST_P(Backend, NmsOfEveryKind) {
+  using ir::Rivals;
+  for (const NmsKind& kind : {NmsKind{Rivals::any_class}, NmsKind{Rivals::none}, NmsKind{Rivals::same_class, true},
+                              NmsKind{Rivals::same_class, false, true}, NmsKind{Rivals::any_class, true, true}}) {
+    SCOPED_TRACE(fmt::format("rivals {}, every class {}, rotated {}", static_cast<int>(kind.rivals), kind.every_class,
+                             kind.rotated));
+    Scene scene(2, 301, 3, 100, kind);
+    Compiled compiled(*backend_, scene.cases);
+    for (const int64_t levels : {4, 1 << 20}) {
+      scene.scatter(120, levels, 3);
+      compiled.check(scene.cases.inputs, {.nms = {0.25F, 0.45F, 100}});
+      compiled.check(scene.cases.inputs, {.nms = {0.5F, 0.7F, 9, {2}}});
+    }
+  }
+}
+
+TEST_P(Backend, NmsLetsARotatedBoxFallToOneThatFell) {
+  Scene scene(1, 3, 1, 3, {.rotated = true});
+  for (int i = 0; i < 3; ++i) {
+    scene.set(i, {}, 0.9F - 0.1F * static_cast<float>(i), 0);
+    // Neighbours have a probabilistic IoU of 0.66, and the outer two of 0.37.
+    const portable::Gaussian gaussian{10.0F * static_cast<float>(i), 0, 100, 100, 0};
+    std::memcpy(scene.gaussians.as<float>().data() + int64_t{portable::kGaussianFloats} * i, &gaussian,
+                sizeof gaussian);
+  }
+  Compiled compiled(*backend_, scene.cases);
+  EXPECT_EQ(count_of(compiled.run(scene.cases.inputs, {.nms = {0.25F, 0.65F, 3}})[0], 0), 1);
+  EXPECT_EQ(count_of(compiled.run(scene.cases.inputs, {.nms = {0.25F, 0.67F, 3}})[0], 0), 3);
+}
+
+TEST_P(Backend, HeavyNmsWithMoreScoresThanAreSorted) {
+  Scene scene(1, 900, 80, 300, {.every_class = true});
+  Compiled compiled(*backend_, scene.cases);
+  for (const int64_t levels : {1, 1000}) {
+    scene.scatter(20, levels, 80);
+    compiled.check(scene.cases.inputs, {.nms = {0.001F, 0.05F, 300}});
   }
 }
 

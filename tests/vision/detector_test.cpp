@@ -51,6 +51,22 @@ std::vector<float> scores_of(const vision::FrameResult& result) {
   return scores;
 }
 
+TEST(Detector, EveryClassIsACandidateOnRequest) {
+  Tensor rows(DType::f32, {1, 7, kCells});
+  for (int64_t field = 0; const float value : {16.0F, 16.0F, 8.0F, 8.0F, 0.5F, 0.125F, 0.75F})
+    rows.set_real(kCells * field++, value);
+  const ModelWriter model = with_rows(image_model(), rows, Tensor(DType::f32, rows.shape()));
+  const std::vector<uint8_t> black(3);
+  const auto classes = [&](bool multi_label) {
+    std::vector<int> found;
+    const vision::Detector detector = load(model, {.multi_label = multi_label});
+    for (const auto& one : detector.detect({black.data(), 1, 1, 3}).detections) found.push_back(one.class_id);
+    return found;
+  };
+  EXPECT_EQ(classes(false), std::vector{2});
+  EXPECT_EQ(classes(true), (std::vector{2, 0}));
+}
+
 TEST(Detector, BoxesAreInTheFramesPixels) {
   const Detector detector = load(kOneDog);
   const auto found = detector.detect(Plain({255, 0, 0}, 128, 64).view).detections;

@@ -43,7 +43,7 @@ TEST(Family, UncertainLayoutsAreRefusedUntilNamed) {
     EXPECT_EQ(load(model, {.family = Family::yolov5}).family(), Family::yolov5);
   }
   EXPECT_TRUE(is_refused(end_to_end, "not that of yolox", {.family = Family::yolox}));
-  EXPECT_TRUE(fails(ErrorKind::usage, {"yolov5, yolov8"}, [] { vision::family_named("ssd"); }));
+  EXPECT_TRUE(fails(ErrorKind::usage, {"yolov5, yolov8", "detr"}, [] { vision::family_named("ssd"); }));
   EXPECT_EQ(vision::family_named("yolo11"), Family::yolov8);
 }
 
@@ -52,12 +52,14 @@ TEST(Family, AWrongNameIsRefused) {
   EXPECT_TRUE(is_refused(undecoded_model(std::vector<float>(9)), "that of yolox, not", {.family = Family::yolov5}));
 }
 
-TEST(Family, OtherTasksAreRefused) {
+TEST(Family, WhatIsNoDetectorIsRefused) {
   const auto rows = [] { return with_output_of({1, 56, kCells}); };
-  EXPECT_TRUE(is_refused(rows().metadata("task", "pose"), "'pose'"));
-  EXPECT_TRUE(is_refused(rows().metadata("end2end", "True"), "end-to-end"));
-  EXPECT_TRUE(is_refused(rows().metadata("args", "{'half': False, 'nms': True}"), "end-to-end"));
-  EXPECT_TRUE(is_refused(rows().output("reals"), "only boxes"));
+  EXPECT_TRUE(is_refused(rows().metadata("task", "depth"), "'depth'"));
+  EXPECT_TRUE(is_refused(rows().metadata("task", "pose"), "--labels"));
+  EXPECT_TRUE(is_refused(rows().metadata("task", "segment"), "not that of yolov8-seg"));
+  EXPECT_TRUE(is_refused(rows().metadata("task", "pose").metadata("kpt_shape", "[17, 0]").metadata("names", "['a']"),
+                         "not that of yolov8-pose"));
+  EXPECT_TRUE(is_refused(with_output_of({1, 3 * kCells, 9}).output("reals"), "boxes alone"));
   EXPECT_TRUE(is_refused(image_model().node("Flatten", {"images"}, {"logits"}).output("logits"), "1x3072"));
   EXPECT_TRUE(is_refused(ModelWriter().input("x", {1, 8, 8, 3}).node("Relu", {"x"}, {"y"}).output("y"), "Nx3xHxW"));
 }

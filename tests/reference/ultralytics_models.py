@@ -1,0 +1,77 @@
+"""Ultralytics' own exports and predictions. The hub serves none of its weights, so YOLOv8 takes the trained detector's
+wherever they fit, and all else is seeded."""
+
+import contextlib
+import os
+import re
+import tempfile
+
+import cv2
+import numpy as np
+import onnx
+import torch
+from onnx import numpy_helper
+from postprocessing import in_frame
+from zoo.seeding import seed
+
+os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_VERBOSE": "false"}
+os.environ.setdefault("YOLO_CONFIG_DIR", tempfile.mkdtemp())
+import ultralytics
+from ultralytics.utils import ops
+
+SIDE = 320
+
+
+def export(name, data, folder, **options):
+    model = (ultralytics.RTDETR if "rtdetr" in name else ultralytics.YOLO)(f"{name}.yaml")
+    network = model.model.eval()
+    photo = cv2.resize(cv2.imread(str(data / "images" / "bus.jpg")), (SIDE, SIDE))
+    fixed = {key: value.clone() for key, value in network.state_dict().items() if ".dfl." in key}
+    seed(network, torch.from_numpy(photo[None, ..., ::-1].transpose(0, 3, 1, 2) / np.float32(255)))
+    weights = network.state_dict()
+    for key, value in weights.items():
+        if re.search(r"cv3\.\d\.2\.bias|dec_score_head\.\d\.bias", key):
+            value -= 3.5  # few of the classes pass
+        if re.search(r"bbox_head\.(\d\.)?layers\.2", key):
+            value *= 0.1  # jumps would make the next layer's samples chaotic
+        if re.search(r"one2one_cv2\.\d\.2\.bias", key):
+            value += 3  # a box of YOLO26 is its distances as they are, which must be positive
+    network.load_state_dict(fixed, strict=False)
+    if name.startswith("yolov8n"):
+        weights = network.fuse(verbose=False).state_dict()
+        for trained in onnx.load(data / "models" / "yolov8n.onnx").graph.initializer:
+            values = torch.from_numpy(numpy_helper.to_array(trained).copy())
+            if trained.name in weights and weights[trained.name].shape == values.shape:
+                weights[trained.name].copy_(values)
+    with contextlib.chdir(folder):
+        return folder / model.export(format="onnx", imgsz=SIDE, opset=17, **{"simplify": False} | options)
+
+
+def crop_as_on_a_gpu(masks, boxes, crop=ops.crop_mask):
+    """For under 50 masks on a CPU it has a short cut that rounds the boxes otherwise."""
+    return crop(masks.repeat(50, 1, 1), boxes.repeat(50, 1))[: len(masks)] if len(masks) < 50 else crop(masks, boxes)
+
+
+ops.crop_mask = crop_as_on_a_gpu
+
+
+def detections_of(result):
+    size = np.array(result.orig_shape[::-1])
+    boxes = result.obb if result.obb is not None else result.boxes
+    for row in range(len(boxes)):
+        one = {"class_id": int(boxes.cls[row]), "score": float(boxes.conf[row])}
+        one["box"] = np.clip(boxes.xyxy[row].numpy(), 0, np.tile(size, 2))
+        if result.obb is not None:
+            fields = boxes.xywhr[row].numpy()
+            one |= {"centre": fields[:2], "size": fields[2:4], "angle": fields[4]}
+            one["corners"] = boxes.xyxyxyxy[row].numpy()
+        if result.keypoints is not None:
+            one["keypoints"] = result.keypoints.data[row].numpy()
+        if result.masks is not None:
+            one["mask"] = in_frame(result.masks.data[row].numpy() > 0, size)
+        yield one
+
+
+def predict(file, photos):
+    model = (ultralytics.RTDETR if "rtdetr" in file.name else ultralytics.YOLO)(str(file))
+    return [list(detections_of(model.predict(str(photo), imgsz=SIDE, rect=False, device="cpu")[0])) for photo in photos]
