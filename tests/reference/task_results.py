@@ -79,7 +79,7 @@ class Tally:
         return self.agreeing / (self.agreeing + len(self.disagreements))
 
     def check(self, least=10):
-        assert self.disagreements == []
+        assert not self.disagreements, "\n".join(self.disagreements)
         assert self.agreeing >= least, "too few detections to tell"
         return self
 
