@@ -27,7 +27,8 @@ void for_each_edge(const uint32_t* words, const portable::MaskRegion& region, co
 
 /// The first of the frame's pixels whose centre lies at or after the network's pixel `position`.
 int64_t first_pixel_from(int position, double pad, double ratio, double size) {
-  return static_cast<int64_t>(std::clamp(std::ceil((position - pad) / ratio - 0.5), 0.0, size));
+  constexpr double kRatioError = 1.2e-7;  // of its FP32, which must not decide a centre that lies on the line
+  return static_cast<int64_t>(std::clamp(std::ceil((position - pad) / ratio * (1 - kRatioError) - 0.5), 0.0, size));
 }
 
 }  // namespace

@@ -80,7 +80,7 @@ def in_frame(bits, size):
     room = np.array(bits.shape[::-1])
     ratio = (room / size).min()
     pad = (room - np.rint(size * ratio)) // 2
-    xs, ys = (np.minimum(pad[a] + (np.arange(size[a]) + 0.5) * ratio, room[a] - 1).astype(int) for a in range(2))
+    xs, ys = (np.minimum(pad[a] + (np.arange(size[a]) + 0.5) * ratio + 1e-9, room[a] - 1).astype(int) for a in range(2))
     return bits[np.ix_(ys, xs)]
 
 
