@@ -12,6 +12,7 @@ struct DetectorOptions {
   std::vector<std::string> labels = {};  ///< one per class; empty takes the file's own, or else the class numbers
   ChannelOrder channel_order = ChannelOrder::automatic;  ///< what the network expects, where not its family's
   int max_detections = 300;                              ///< the most per frame that a call can give
+  InputOptions input = {};
 };
 
 /// These may change from call to call without compiling anything.
@@ -112,6 +113,8 @@ class Detector {
     raw.label_count = labels.size();
     raw.channel_order = static_cast<foveal_channel_order>(options.channel_order);
     raw.max_detections = options.max_detections;
+    const foveal_input_options input = detail::to_c(options.input);
+    raw.input = &input;
     return detail::load(load, foveal_detector_destroy,
                         [&](const foveal_load_options* raw_load, foveal_detector** detector) {
                           return function(source..., raw_load, &raw, detector);

@@ -214,9 +214,10 @@ typedef struct foveal_detector_options {
   size_t label_count;
   foveal_channel_order channel_order; /* what the network expects, where that is not its family's */
   int32_t max_detections;             /* the most per frame that a call can give */
+  const foveal_input_options* input;  /* NULL takes the family's */
 } foveal_detector_options;
 #define FOVEAL_DETECTOR_OPTIONS_INIT \
-  { sizeof(foveal_detector_options), NULL, NULL, 0, FOVEAL_CHANNELS_AUTO, 300 }
+  { sizeof(foveal_detector_options), NULL, NULL, 0, FOVEAL_CHANNELS_AUTO, 300, NULL }
 
 /* These may change from call to call without compiling anything. */
 typedef struct foveal_detect_options {

@@ -92,7 +92,6 @@ runtime::LoadOptions to_load_options(const foveal_load_options* options) {
 
 std::vector<std::string> to_labels(const char* const* labels, size_t count) {
   std::vector<std::string> texts;
-  detector.task = vision::task_named(optional_text(given.family));
   for (const char* label : array(labels, count, "labels")) texts.emplace_back(required_text(label, "a label"));
   return texts;
 }
@@ -116,10 +115,12 @@ vision::InputOptions to_input_options(const foveal_input_options* options, fovea
 vision::DetectorOptions to_detector_options(const foveal_load_options* load, const foveal_detector_options* options) {
   vision::DetectorOptions detector = {.load = to_load_options(load)};
   if (options == nullptr) return detector;
-  const foveal_detector_options& given = sized(options, "foveal_detector_options");
+  const foveal_detector_options& given =
+      sized(options, "foveal_detector_options", offsetof(foveal_detector_options, input));
   if (!optional_text(given.family).empty()) detector.family = vision::family_named(given.family);
+  detector.task = vision::task_named(optional_text(given.family));
   detector.labels = to_labels(given.labels, given.label_count);
-  detector.input = to_input_options(nullptr, given.channel_order);
+  detector.input = to_input_options(given.input, given.channel_order);
   detector.max_detections = given.max_detections;
   return detector;
 }

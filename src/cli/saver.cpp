@@ -11,6 +11,9 @@ image::Image annotated(const vision::Result& result) {
   image::Image image(result.picture->width(), result.picture->height());
   result.picture->copy_to({image.pixel(0, 0), image.width(), image.height(), image.pitch(), PixelFormat::rgb});
   image::draw_boxes(image, vision::labelled_boxes(result.found.detections));
+  std::vector<image::LabelledBox> labels;
+  for (const auto& [class_id, label, score] : result.classes) labels.push_back({{}, class_id, label, score});
+  image::draw_labels(image, labels);
   return image;
 }
 

@@ -79,16 +79,6 @@ void cut_at(onnx::Model& model, const std::string& name, const TensorNames& tail
   std::erase_if(model.nodes, [&](const onnx::Node& node) { return std::ranges::any_of(node.outputs, is_in_tail); });
   std::erase_if(model.outputs, [&](const importer::DeclaredPort& port) { return is_in_tail(port.name); });
   model.outputs.insert(model.outputs.begin(), {name});
-
-  // What only the tail read may be of operators that are not supported.
-  for (size_t erased = 1; erased > 0;) {
-    TensorNames read;
-    for (const onnx::Node& node : model.nodes) read.insert(node.inputs.begin(), node.inputs.end());
-    for (const importer::DeclaredPort& port : model.outputs) read.insert(port.name);
-    erased = std::erase_if(model.nodes, [&](const onnx::Node& node) {
-      return std::ranges::none_of(node.outputs, [&](const std::string& output) { return read.contains(output); });
-    });
-  }
 }
 
 /// The tail begins by transposing YOLOv8's rows and taking the best class of each.

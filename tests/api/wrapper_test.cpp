@@ -50,6 +50,11 @@ TEST(Detector, GivesMasksKeypointsAndAngles) {
   EXPECT_FLOAT_EQ(box.corners[0], 20 + 4 * (std::cos(1.0F) - std::sin(1.0F)));
 }
 
+TEST(Detector, TakesInputOptions) {
+  const Detector dimmed = load_detector(kCpu, {.input = {.deviation = std::array{510.0F, 510.0F, 510.0F}}});
+  EXPECT_EQ(dimmed.detect(view_of(painted(2, 0))).at(0).score, 0.5F);
+}
+
 TEST(Detector, FindsDrawsAndSaves) {
   // A PNG of one red pixel.
   const std::string png(
