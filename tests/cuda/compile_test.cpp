@@ -72,6 +72,11 @@ TEST_P(Compile, AntialiasedResample) {
   compile(std::move(graph), backend::Precision::automatic, 1);
 }
 
+TEST_P(Compile, MasksAndRotatedBoxes) {
+  // The cards share these kernels, so each compiles one task's.
+  compile(bare_head(GetParam() % 2 == 0 ? vision::Task::segment : vision::Task::obb), backend::Precision::automatic, 1);
+}
+
 TEST_P(Compile, TrainedDetector) {
   const int architecture = GetParam();
   const std::string name = architecture == 75 ? "yolox_nano" : (architecture == 120 ? "yolov5n_fp16" : "yolov8n");

@@ -43,7 +43,18 @@ Graph little_detector() {
   const ValueId mixed = builder.reduce(Reducer::sum, DType::f32, builder.shape(head), {40}, mix);
   const ValueId attended = self_attention(builder, layer(standardised(builder, mixed, 1), 3 * (4 + kClasses), 1, 1), 1);
   builder.output("output", builder.reshape(attended, {2, 4 + kClasses, 1600}));
-  vision::add_detection(graph, {vision::Family::yolov8, 1600, kClasses}, {}, 300);
+  vision::add_detection(graph, vision::recognise_head(graph, {}, {vision::Family::yolov8}), {.capacity = 300});
+  return graph;
+}
+
+Graph bare_head(vision::Task task) {
+  Graph graph;
+  Builder builder(graph);
+  const ValueId image = builder.input("images", DType::f32, {2, 3, 160, 160});
+  builder.output("rows", builder.reshape(image, {2, 60, 1280}));
+  if (task == vision::Task::segment) builder.output("prototypes", builder.reshape(image, {2, 48, 40, 40}));
+  const vision::Head head = vision::recognise_head(graph, {}, {vision::Family::yolov8, task});
+  vision::add_detection(graph, head, {.capacity = 300, .multi_label = task == vision::Task::obb});
   return graph;
 }
 
@@ -52,7 +63,7 @@ Graph detector_from(const std::filesystem::path& model) {
   const importer::DeclaredPort& image = file.inputs().at(0);
   const int64_t size = image.shape->back() == importer::kDynamic ? 640 : image.shape->back();
   Graph graph = file.lower({{image.name, {1, 3, size, size}}});
-  vision::add_detection(graph, vision::recognise_head(graph, file.metadata(), std::nullopt), {}, 300);
+  vision::add_detection(graph, vision::recognise_head(graph, file.metadata(), {}), {.capacity = 300});
   return graph;
 }
 
