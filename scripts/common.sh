@@ -68,6 +68,12 @@ need_package_files() {
   rm -r "$3/package"
 }
 
+# ONNX's own tests of each operator, which its newest packages leave out.
+need_onnx_cases() {
+  need_package_files onnx==1.21.0 onnx/backend/test/data/node "$deps/onnx-1.21"
+  export FOVEAL_ONNX_CASES=$deps/onnx-1.21/node
+}
+
 # need_nvidia_packages NAME WHAT lays out the headers and libraries of scripts/requirements/NAME.txt in .deps/NAME.
 need_nvidia_packages() {
   local folder=$deps/$1 list=$root/scripts/requirements/$1.txt

@@ -1,5 +1,7 @@
 #include "import/ops/operators.h"
 
+#include <algorithm>
+
 namespace foveal::importer::ops {
 namespace {
 
@@ -10,13 +12,16 @@ Family family_of(std::string_view title, std::initializer_list<OperatorTable (*)
   return family;
 }
 
-void lower_node(const onnx::Node& source, Scope& scope) {
+void lower_node(const onnx::Node& source, Scope& scope, const NameSet& dequantised) {
   // Only the main graph is checked beforehand, since a branch that is not taken may hold anything.
   const Operator* entry = find_operator(source.type);
   if (entry == nullptr) refuse("the operator is not supported");
   ir::Builder& builder = scope.shared.builder;
   if (builder.graph().origins.size() >= onnx::kMaxNodes) refuse("the model has more than {} nodes", onnx::kMaxNodes);
-  builder.begin_node({source.name, source.type, entry->is_quantised ? "quantised, in floating point" : ""});
+  // In a QDQ file, a float operator stands for its quantised twin where it reads dequantised tensors.
+  const auto is_dequantised = [&](const std::string& name) { return dequantised.contains(name); };
+  const bool is_quantised = entry->is_quantised || std::ranges::any_of(source.inputs, is_dequantised);
+  builder.begin_node({source.name, source.type, is_quantised ? "quantised, in floating point" : ""});
   Node node(source, scope);
   node.set_output(0, entry->lower(node));
   node.check_all_was_understood();
@@ -53,7 +58,9 @@ const Operator* find_operator(std::string_view type) {
 }
 
 void lower_nodes(const std::vector<onnx::Node>& nodes, const onnx::Weights& weights, Scope& scope) {
+  NameSet dequantised;
   for (const onnx::Node& node : nodes) {
+    if (node.type.ends_with("DequantizeLinear")) dequantised.insert(node.outputs.begin(), node.outputs.end());
     scope.read.insert(node.inputs.begin(), node.inputs.end());
     scope.read.insert(node.captures.begin(), node.captures.end());
   }
@@ -63,7 +70,7 @@ void lower_nodes(const std::vector<onnx::Node>& nodes, const onnx::Weights& weig
   }
   for (const onnx::Node& node : nodes) {
     try {
-      lower_node(node, scope);
+      lower_node(node, scope, dequantised);
     } catch (const Error& error) {
       fail(error.kind(), "{} '{}': {}", node.type, node.name, error.what());
     }

@@ -53,27 +53,29 @@ ValueId dequantize_linear(Node& node) {
   return dequantised(node, node.integer_input(0), blocked_quantisation(node));
 }
 
-/// The least or the largest of input 0 and zero. Rows come first, since one long reduction would occupy one core.
-ValueId extreme_of(Node& node, ir::Reducer reducer) {
-  ValueId value = node.real_input(0);
-  const size_t rank = node.shape(0).size();
-  for (const size_t first : {rank - std::min<size_t>(rank, 1), size_t{0}}) {
-    const Shape shape = node.builder().shape(value);
-    value = reduce_over(
-        node, ReducedAxes(shape, axis_range(first, shape.size()), false), reducer, DType::f32,
-        [&](const Index& at) { return node.load(value, at); },
-        [&](const Expr& found) { return reducer == ir::Reducer::min ? min(found, real(0)) : max(found, real(0)); });
-  }
-  return value;
+/// How far input 0 reaches below zero, and how far above. Rows come first, since one long reduction would occupy one
+/// core.
+ValueId reaches_of(Node& node) {
+  const ValueId x = node.real_input(0);
+  Shape sides = node.shape(0);
+  sides.insert(sides.begin(), 2);
+  const ReducedAxes rows(sides, axis_range(std::max<size_t>(sides.size() - 1, 1), sides.size()), false);
+  const ValueId peaks = reduce_over(node, rows, ir::Reducer::max, DType::f32, [&](const Index& at) {
+    return node.load(x, {at.begin() + 1, at.end()}) * as_real(at[0] * 2 - 1);
+  });
+  return reduce_over(
+      node, {rows.shape(), axis_range(1, rows.shape().size()), false}, ir::Reducer::max, DType::f32,
+      [&](const Index& at) { return node.load(peaks, at); }, [](const Expr& peak) { return max(peak, real(0)); });
 }
 
 ValueId dynamic_quantize_linear(Node& node) {
-  const Expr low = node.load(extreme_of(node, ir::Reducer::min), {});
-  const Expr high = node.load(extreme_of(node, ir::Reducer::max), {});
-  const Expr step = select(equal(high, low), real(1), (high - low) / real(255));
+  const ValueId reaches = reaches_of(node);
+  const Expr below = node.load(reaches, {ir::integer(0)});
+  const Expr span = below + node.load(reaches, {ir::integer(1)});
+  const Expr step = select(equal(span, real(0)), real(1), span / real(255));
   const ValueId scale = node.map(DType::f32, {}, [&](const Index&) { return step; });
-  const ValueId zero = node.map(
-      DType::f32, {}, [&](const Index&) { return call(Fn::round, clamp(negated(low) / step, real(0), real(255))); });
+  const ValueId zero =
+      node.map(DType::f32, {}, [&](const Index&) { return call(Fn::round, clamp(below / step, real(0), real(255))); });
   node.set_output(1, scale);
   node.set_output(2, integers_of(node, zero, DType::u8));
   return quantised(node, node.input(0), {scale, zero}, DType::u8);
