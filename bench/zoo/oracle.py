@@ -16,7 +16,7 @@ import measure
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import helper
+from onnx import TensorProto, helper
 
 from zoo.graphs import Values, port_for, session, widened
 from zoo.store import Model
@@ -65,11 +65,13 @@ def prepare(model: Model) -> None:
     if has_top_k(model) or model.file("expected.npz").exists():
         return
     graph = onnx.load(model.path)
-    inner = [name for node in _top_ks(graph.graph) for name in (node.input[0], node.output[1])]
+    inner = dict.fromkeys(model.entry.before_top_k, TensorProto.FLOAT)
+    for node in _top_ks(graph.graph):
+        inner |= {node.input[0]: TensorProto.FLOAT, node.output[1]: TensorProto.INT64}
     partial = model.file(f"{os.getpid()}.partial")
     with partial.open("wb") as file:
         if inner:
-            graph.graph.output.extend(onnx.ValueInfoProto(name=name) for name in [*model.entry.before_top_k, *inner])
+            graph.graph.output.extend(helper.make_tensor_value_info(*port, None) for port in inner.items())
             file.write(graph.SerializeToString())
         else:
             expected: dict[str, Any] = _reference(model, graph, {})
