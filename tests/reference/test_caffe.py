@@ -72,7 +72,7 @@ def test_a_family(compare, tmp_path, name, side):
 
 
 def test_the_other_layers(compare, tmp_path):
-    outputs = "overhang oblong floored across within up prelu relu6 power sum product most gated p2 joined middle"
+    outputs = "overhang oblong floored across within up prelu relu6 power sum product most gated joined middle"
     path = save(tmp_path, caffe_nets.assorted(), seeded(caffe_nets.assorted()))
     compare(path, {"data": 4 * noise(1, 6, 9, 12)}, f"{outputs} folded")
 
@@ -88,6 +88,7 @@ def test_phases_and_what_opencv_lacks(run_model, tmp_path):
         + dense("fc", "data", 4, "transpose: true bias_term: false")
         + layer("LRN", "norm", "data", more="lrn_param { local_size: 1 k: 2.0f beta: 1 }")
         + pool("floor", "data", "kernel_size: 2 stride: 2 round_mode: FLOOR")
+        + layer("Permute", "turned", "data", more="permute_param { order: 3 }")
         + layer("TanH", "unwanted", "fc")
         + 'layer { type: "Silence" bottom: "unwanted" }'
         + layer("Slice", "halves", "fc", "left right")
@@ -95,7 +96,12 @@ def test_phases_and_what_opencv_lacks(run_model, tmp_path):
     )
     path = save(tmp_path, definition, caffemodel([("shift", [shift]), ("for_training", [shift]), ("fc", [matrix])]))
     h = x + shift
-    expected = [h / (2 + h * h), h[..., :2, :2].max((2, 3), keepdims=True), *np.split(h.reshape(1, 18) @ matrix, 2, 1)]
+    expected = [
+        h / (2 + h * h),
+        h[..., :2, :2].max((2, 3), keepdims=True),
+        h.transpose(3, 0, 1, 2),
+        *np.split(h.reshape(1, 18) @ matrix, 2, 1),
+    ]
     assert relative_error(run_model(path, CPU, {"data": x}), expected) < LIMITS["fp32"]
 
 
