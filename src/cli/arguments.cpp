@@ -18,7 +18,7 @@ CLI::App& add_model_command(CLI::App& parent, const char* name, const char* help
   using backend::Waiting;
   runtime::LoadOptions& load = arguments.detector.load;
   CLI::App& app = *parent.add_subcommand(name, help);
-  app.add_option("MODEL", arguments.model, "An ONNX file")->type_name("")->required();
+  app.add_option("MODEL", arguments.model, "An ONNX file, or either file of a Caffe model")->type_name("")->required();
   app.add_option("--device", load.device, "auto takes the CPU only where no NVIDIA GPU is present")
       ->type_name("auto|cpu|cuda|cuda:N");
   add_choice<Precision>(
