@@ -193,7 +193,10 @@ ValueId resize(Node& node) {
 
   node.ignore("nearest_mode");
   ValueId value = node.real_input(0);
-  for (const Stretch& stretch : stretches) value = interpolate(node, value, stretch, filter, transform);
+  // A pass along the last axis reads scattered elements, so it comes while the tensor is smallest.
+  const bool grows = !stretches.empty() && stretches.back().scale > 1;
+  for (const Stretch& stretch : grows ? std::vector(stretches.rbegin(), stretches.rend()) : stretches)
+    value = interpolate(node, value, stretch, filter, transform);
   return value;
 }
 
