@@ -41,6 +41,44 @@ TEST(CpuConv, DeepSumsAndUnevenBlocksAreRight) {
   }
 }
 
+TEST(CpuConv, DilatedTapsAreRightWhereverTheyLeaveTheInput) {
+  for (const auto& [dilation, stride] : {std::pair{2, 1}, std::pair{5, 2}, std::pair{12, 1}}) {
+    const Layer layer({.inputs = 260,
+                       .outputs = 37,
+                       .height = 7,
+                       .width = 11,
+                       .stride = stride,
+                       .padding = dilation + 1,
+                       .batch = 2,
+                       .dilation = dilation});
+    const Tensor expected = layer.expected();
+    for (const Routines* routines : supported_routines()) {
+      for (const ConvChoice& choice :
+           {choose_conv(layer.problem(), {routines, 3}), ConvChoice(DilatedChoice{{1, 2, 3, 2}})}) {
+        EXPECT_EQ(mismatch(layer.run(std::get<DilatedChoice>(choice), *routines), expected, kRounding), std::nullopt)
+            << routines->name << ", dilation " << dilation;
+      }
+    }
+  }
+}
+
+TEST(CpuConv, DepthwiseSlicesStripsAndPartialVectorsAreRight) {
+  for (const int64_t channels : {3, 17, 257, 531}) {
+    const Layer layer({.inputs = channels,
+                       .outputs = channels,
+                       .height = 3,
+                       .width = 37,
+                       .padding = 5,
+                       .dilation = 2,
+                       .groups = channels});
+    const Tensor expected = layer.expected();
+    for (const Routines* routines : supported_routines()) {
+      EXPECT_EQ(mismatch(layer.run(DepthwiseChoice{}, *routines), expected, kRounding), std::nullopt)
+          << routines->name << ", " << channels << " channels";
+    }
+  }
+}
+
 TEST(CpuConv, EveryWinogradSchemeIsRightHoweverItIsSplit) {
   for (const WinogradScheme& scheme : winograd_schemes()) {
     for (const int64_t padding : {0, 1, 6}) {
@@ -102,6 +140,7 @@ TEST(CpuConv, SmallImagesGiveEveryThreadWork) {
   const auto tasks = Overloaded{
       [](const DirectChoice& choice) { return choice.row_blocks * choice.column_blocks * choice.panel_shares; },
       [](const MatrixVectorChoice& choice) { return choice.tasks; },
+      [](const DepthwiseChoice& /*choice*/) { return int64_t{0}; },
       [](const WinogradChoice& choice) { return choice.staged ? kThreads : choice.tile_blocks * choice.panel_shares; }};
   for (const test::LayerShape& shape :
        {test::LayerShape{128, 128, 20, 20}, test::LayerShape{128, 256, 40, 40, 3, 2},

@@ -43,6 +43,17 @@ TEST(CpuEpilogue, KnowsHardSwishInEachExportersForm) {
   }
 }
 
+TEST(CpuEpilogue, KnowsGeluInEachExportersForm) {
+  const Expr x = ir::accumulator();
+  const Expr step = ir::apply(ir::Fn::erf, {x / real(2)}) + real(1);
+  for (const Expr& form : {x * real(0.5F) * step, x * step * real(0.5F), x * (real(0.5F) * step)}) {
+    EXPECT_EQ(activation_of(form).form, Form::gelu);
+    EXPECT_EQ(activation_of(form).slope, 0.5F);
+  }
+  EXPECT_FALSE(match_epilogue(x * step));
+  EXPECT_FALSE(match_epilogue(x * real(0.5F) * (ir::apply(ir::Fn::erf, {x}) + real(2))));
+}
+
 TEST(CpuEpilogue, KeepsTheMeaningOfCrossedBounds) {
   const Expr x = ir::accumulator();
   const auto clamped = [](const Activation& bounds) { return std::min(std::max(0.0F, bounds.low), bounds.high); };

@@ -19,6 +19,8 @@ struct LayerShape {
   int64_t stride = 1;
   int64_t padding = 1;
   int64_t batch = 1;
+  int64_t dilation = 1;
+  int64_t groups = 1;
 };
 
 /// One convolution whose results have a deviation of about 1, to run in any way that the caller chooses.
@@ -26,15 +28,17 @@ class Layer {
  public:
   explicit Layer(const LayerShape& shape) {
     Random random(1);
-    const float bound = 3 / std::sqrt(static_cast<float>(shape.inputs * shape.taps * shape.taps));
-    const ir::Slide slide{shape.taps, shape.stride, 1, shape.padding, shape.padding};
+    const int64_t inputs = shape.inputs / shape.groups;
+    const float bound = 3 / std::sqrt(static_cast<float>(inputs * shape.taps * shape.taps));
+    const ir::Slide slide{shape.taps, shape.stride, shape.dilation, shape.padding, shape.padding};
     input_ = random.reals({shape.batch, shape.inputs, shape.height, shape.width}, -1, 1);
     problem_.window = {slide, slide};
-    problem_.weights = random.reals({shape.outputs, shape.inputs, shape.taps, shape.taps}, -bound, bound);
+    problem_.groups = shape.groups;
+    problem_.weights = random.reals({shape.outputs, inputs, shape.taps, shape.taps}, -bound, bound);
     problem_.bias = random.reals({shape.outputs}, -1, 1);
     ir::Builder builder(graph_);
-    const ir::ValueId output =
-        builder.conv(builder.input("x", DType::f32, input_.shape()), problem_.weights, problem_.bias, problem_.window);
+    const ir::ValueId output = builder.conv(builder.input("x", DType::f32, input_.shape()), problem_.weights,
+                                            problem_.bias, problem_.window, shape.groups);
     builder.output("y", output);
     output_shape_ = builder.shape(output);
     problem_.input = channels_last(0, input_.shape());

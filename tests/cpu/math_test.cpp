@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "backend/cpu/simd/routines.h"
+#include "base/half.h"
 
 namespace foveal::backend::cpu {
 namespace {
@@ -42,6 +43,27 @@ TEST(CpuMath, IsWithinAFewRoundings) {
     // Further out, the rounding of x * log2(e) shows, in results that are tiny.
     EXPECT_LT(worst_error(*routines, ir::Fn::sigmoid, sigmoid, 8), 6);
     EXPECT_LT(worst_error(*routines, ir::Fn::sigmoid, sigmoid, 80), 48);
+  }
+}
+
+TEST(CpuMath, ConvertsHalvesExactlyAndRoundsTiesToEven) {
+  std::vector<uint16_t> halves;
+  std::vector<float> exact;
+  std::vector<float> ties;
+  std::vector<uint16_t> even;
+  for (uint16_t half = 0; half < 0x7bff; ++half) {
+    halves.push_back(half);
+    exact.push_back(half_to_float(half));
+    ties.push_back((exact.back() + half_to_float(static_cast<uint16_t>(half + 1))) / 2);
+    even.push_back(static_cast<uint16_t>(half + half % 2));
+  }
+  for (const Routines* routines : supported_routines()) {
+    std::vector<float> widened(halves.size());
+    routines->widen(halves.data(), std::ssize(halves), widened.data());
+    EXPECT_TRUE(widened == exact) << routines->name;
+    std::vector<uint16_t> narrowed(ties.size());
+    routines->narrow(ties.data(), std::ssize(ties), narrowed.data());
+    EXPECT_TRUE(narrowed == even) << routines->name;
   }
 }
 

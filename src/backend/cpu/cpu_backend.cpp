@@ -23,7 +23,9 @@ class CpuBackend final : public Backend {
     return {.accepts_epilogue = [](const ir::Graph& /*graph*/, const ir::Expr& epilogue,
                                    const ir::Index& /*at*/) { return match_epilogue(epilogue).has_value(); },
             .step_cost = 4096,
-            .unroll_limit = 4};
+            .unroll_limit = 4,
+            .attention_limit = 1024,
+            .split_below = int64_t{4} * kMaxLanes * (machine_.threads - 1)};
   }
 
   std::unique_ptr<Program> compile(ir::Plan plan) const override { return make_program(std::move(plan), machine_); }

@@ -97,6 +97,7 @@ struct Interval {
   int64_t first = 0;
   int64_t end = 0;
   int64_t size() const { return end - first; }
+  bool operator==(const Interval&) const = default;
 };
 
 /// The `part`-th of `parts` pieces of [0, count), whose sizes differ by at most 1.

@@ -68,6 +68,7 @@ std::unique_ptr<Kernel> make_kernel(const ir::Plan& plan, const ir::Op& op, cons
   if (op.as<ir::Resample>() != nullptr) return make_resample(plan, op, machine);
   if (op.as<ir::Nms>() != nullptr) return make_nms(plan, op);
   if (op.as<ir::Masks>() != nullptr) return make_masks(plan, op);
+  if (op.as<ir::Attention>() != nullptr) return make_attention(plan, op, machine);
   if (op.as<ir::TopK>() != nullptr) return make_top_k(plan, op);
   ensure(op.as<ir::Conv>() != nullptr, "a Concat is no step");
   const ConvProblem problem = conv_problem(plan, op).value();

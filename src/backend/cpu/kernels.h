@@ -11,6 +11,7 @@ std::unique_ptr<Kernel> make_pool(const ir::Plan& plan, const ir::Op& op, const 
 std::unique_ptr<Kernel> make_resample(const ir::Plan& plan, const ir::Op& op, const Machine& machine);
 std::unique_ptr<Kernel> make_nms(const ir::Plan& plan, const ir::Op& op);
 std::unique_ptr<Kernel> make_masks(const ir::Plan& plan, const ir::Op& op);
+std::unique_ptr<Kernel> make_attention(const ir::Plan& plan, const ir::Op& op, const Machine& machine);
 std::unique_ptr<Kernel> make_top_k(const ir::Plan& plan, const ir::Op& op);
 
 /// The kernels of each step, and the arena that they need.

@@ -3,6 +3,7 @@
 
 #include "backend/cpu/image.h"
 #include "backend/cpu/kernels.h"
+#include "backend/cpu/taps.h"
 
 namespace foveal::backend::cpu {
 namespace {
@@ -19,19 +20,11 @@ struct Span {
   int64_t divisor = 0;
 };
 
-/// The taps of an output that fall in [low, high).
-Interval taps_within(const ir::Slide& slide, int64_t output, int64_t low, int64_t high) {
-  const int64_t origin = output * slide.stride - slide.pad_before;
-  const int64_t first = ceil_div(std::max<int64_t>(low - origin, 0), slide.dilation);
-  const int64_t end = std::min(slide.size, ceil_div(std::max<int64_t>(high - origin, 0), slide.dilation));
-  return {first, std::max(first, end)};
-}
-
 Span span_of(const ir::Slide& slide, ir::Pooling pooling, int64_t inputs, int64_t output) {
   const Interval taps = taps_within(slide, output, 0, inputs);
   const Interval padded = taps_within(slide, output, -slide.pad_before, inputs + slide.pad_after);
   return {{output, output + 1},
-          output * slide.stride - slide.pad_before + taps.first * slide.dilation,
+          input_at(slide, output, taps.first),
           taps.size(),
           pooling == ir::Pooling::average_with_padding ? padded.size() : taps.size()};
 }

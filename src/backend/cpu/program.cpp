@@ -5,7 +5,6 @@
 #include <exception>
 
 #include "backend/cpu/kernels.h"
-#include "base/half.h"
 
 namespace foveal::backend::cpu {
 namespace {
@@ -99,16 +98,25 @@ class CpuExecutor final : public Executor {
     for (const auto& kernel : schedule_.steps[step]) kernel->run(workspace);
   }
 
+  bool has_nan(const float* values, Interval part) const {
+    return routines_.find(values + part.first, part.size(), NAN) < part.size();
+  }
+
+  bool has_nan(const uint16_t* halves, Interval part) const {
+    std::array<float, 1024> some{};
+    for (; part.size() > 0; part.first += std::ssize(some)) {
+      const int64_t count = std::min<int64_t>(part.size(), std::ssize(some));
+      routines_.widen(halves + part.first, count, some.data());
+      if (has_nan(some.data(), {0, count})) return true;
+    }
+    return false;
+  }
+
   void check_output(const TensorView& output, const std::string& name) {
     if (!is_real(output.dtype)) return;
     share_out(team_, element_count(output.shape), 1, [&](Interval part, int /*seat*/) {
-      const auto* halves = static_cast<const uint16_t*>(output.data);
-      const bool has_nan =
-          output.dtype == DType::f32
-              ? routines_.find(static_cast<const float*>(output.data) + part.first, part.size(), NAN) < part.size()
-              : std::any_of(halves + part.first, halves + part.end,
-                            [](uint16_t half) { return std::isnan(half_to_float(half)); });
-      if (has_nan)
+      if (output.dtype == DType::f32 ? has_nan(static_cast<const float*>(output.data), part)
+                                     : has_nan(static_cast<const uint16_t*>(output.data), part))
         fail(ErrorKind::numeric, "the output '{}' holds NaN; check the model's weights and its inputs", name);
     });
   }

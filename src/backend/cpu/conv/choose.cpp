@@ -43,13 +43,12 @@ class Search {
       : problem_(problem), routines_(*machine.routines), threads_(machine.threads) {}
 
   ConvChoice run() {
-    const int64_t all_vectors =
-        ceil_div(problem_.depthwise() ? problem_.groups : problem_.group_outputs(), routines_.lanes);
+    const int64_t all_vectors = ceil_div(problem_.group_outputs(), routines_.lanes);
     for (int vectors = widest_tile(routines_); vectors > 0; --vectors) {
       const int64_t group_panels = ceil_div(all_vectors, vectors);
       if (ceil_div(all_vectors, group_panels) != vectors) continue;  // the same panels as a narrower limit gives
       vectors_ = vectors;
-      panels_ = group_panels * (problem_.depthwise() ? 1 : problem_.groups);
+      panels_ = group_panels * problem_.groups;
       // A narrower panel saves a little less than its share.
       fullness_ = std::lerp(times(all_vectors) / times(group_panels, vectors), 1.0, 0.15);
       for (const int64_t shares : trial_counts(std::min<int64_t>(panels_, int64_t{4} * threads_))) {
@@ -166,12 +165,32 @@ class Search {
   double best_cost_ = std::numeric_limits<double>::infinity();
 };
 
+/// A task's sums, and some channels of its input, stay in the cache. Tasks at the border are short, so threads get
+/// several.
+DilatedChoice split_dilated(const Image& output, const Machine& machine) {
+  constexpr int64_t kPixels = 136;
+  constexpr int64_t kMostOutputs = 512;
+  const int vectors = widest_tile(*machine.routines) > 3 ? 4 : 2;
+  const int64_t column_blocks = ceil_div(output.width, kPixels);
+  const int64_t row_blocks = ceil_div(output.height, kPixels / ceil_div(output.width, column_blocks));
+  const int64_t for_all_threads = ceil_div(int64_t{4} * machine.threads, output.batch * row_blocks * column_blocks);
+  const int64_t panels = ceil_div(output.channels, int64_t{vectors} * machine.routines->lanes);
+  const int64_t shares = std::max(ceil_div(output.channels, kMostOutputs), for_all_threads);
+  return {{vectors, row_blocks, column_blocks, std::min(shares, panels)}};
+}
+
 }  // namespace
 
 ConvChoice choose_conv(const ConvProblem& problem, const Machine& machine) {
   constexpr int64_t kLongRow = 256;
   constexpr int64_t kLeastTaskWeights = 65536;
+  constexpr int64_t kLeastTapDepth = 64;  // repays loading and storing the sums for each tap
   const Image& input = problem.input;
+  if (problem.depthwise()) return DepthwiseChoice{};
+  if (problem.groups == 1 && problem.taps() > 1 && std::max(problem.window.y.dilation, problem.window.x.dilation) > 1 &&
+      input.channels >= kLeastTapDepth) {
+    return split_dilated(problem.output, machine);
+  }
   if (input.batch * input.height * input.width == 1 && problem.window == ir::Window{} && problem.groups == 1 &&
       problem.output.channels >= kLongRow) {
     return MatrixVectorChoice{

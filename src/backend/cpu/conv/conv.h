@@ -29,12 +29,20 @@ struct MatrixVectorChoice {
   int64_t tasks = 1;
 };
 
-using ConvChoice = std::variant<DirectChoice, WinogradChoice, MatrixVectorChoice>;
+/// For one group. Its tasks are those of a direct convolution.
+struct DilatedChoice : DirectChoice {};
+
+/// For one input and one output in each group.
+struct DepthwiseChoice {};
+
+using ConvChoice = std::variant<DirectChoice, WinogradChoice, MatrixVectorChoice, DilatedChoice, DepthwiseChoice>;
 
 /// The way to run a convolution that the cost model expects to be fastest.
 ConvChoice choose_conv(const ConvProblem& problem, const Machine& machine);
 
 std::unique_ptr<Kernel> make_conv(const ConvProblem& problem, const DirectChoice& choice, const Routines& routines);
+std::unique_ptr<Kernel> make_conv(const ConvProblem& problem, const DilatedChoice& choice, const Routines& routines);
+std::unique_ptr<Kernel> make_conv(const ConvProblem& problem, const DepthwiseChoice& choice, const Routines& routines);
 std::unique_ptr<Kernel> make_conv(const ConvProblem& problem, const WinogradChoice& choice, const Routines& routines);
 std::unique_ptr<Kernel> make_conv(const ConvProblem& problem, const MatrixVectorChoice& choice,
                                   const Routines& routines);

@@ -9,8 +9,6 @@ namespace {
 
 /// Deep sums are cut so that a piece's weights, and the next's as they arrive, stay near the core.
 constexpr int64_t kPieceBytes = int64_t{128} * 1024;
-/// Depthwise sums are finished after this many pixels, while they are in the first-level cache.
-constexpr int64_t kDepthwisePixels = 8;
 
 class DirectConv final : public Kernel {
  public:
@@ -22,10 +20,9 @@ class DirectConv final : public Kernel {
         width_(ceil_div(problem.output.width, choice.column_blocks)),
         patch_(problem, height_, width_),
         depth_(problem.taps() * problem.group_inputs()),
-        panels_(problem.depthwise() ? make_panels(routines, 1, problem.output.channels, choice.vectors)
-                                    : make_panels(routines, problem.groups, problem.group_outputs(), choice.vectors)),
-        bias_(pack_bias(panels_, problem.bias)) {
-    pack_weights();
+        panels_(make_panels(routines, problem.groups, problem.group_outputs(), choice.vectors)),
+        bias_(pack_bias(panels_, problem.bias)),
+        weights_(pack_weights(panels_, problem.weights)) {
     cut_depth();
     const int64_t pixels = height_ * width_;
     copy_ = own_.reserve<float>(patch_.copied() ? patch_.floats() : 0);
@@ -37,8 +34,7 @@ class DirectConv final : public Kernel {
   void share_weights(WeightStore& store) override { store.share(weights_, total_width(panels_) * depth_); }
 
   std::string name() const override {
-    return fmt::format("{} conv, tasks of {}x{} pixels, panels of {}", problem_.depthwise() ? "depthwise" : "direct",
-                       height_, width_, panels_.front().width);
+    return fmt::format("direct conv, tasks of {}x{} pixels, panels of {}", height_, width_, panels_.front().width);
   }
 
   void run(const Workspace& workspace) const override {
@@ -61,26 +57,9 @@ class DirectConv final : public Kernel {
     int64_t depth = 0;
   };
 
-  /// [panel][tap][input channel][column]
-  void pack_weights() {
-    weights_ = allocate_floats(total_width(panels_) * depth_);
-    const int64_t taps = problem_.taps();
-    const int64_t inputs = problem_.group_inputs();
-    for (const Panel& panel : panels_) {
-      const float* from = problem_.weights.as<float>().data() + panel.first_channel * depth_;
-      for (int64_t c = 0; c < inputs; ++c) {
-        for (int64_t tap = 0; tap < taps; ++tap) {
-          float* to = weights_.get() + panel.column * depth_ + (tap * inputs + c) * panel.width;
-          for (int64_t k = 0; k < panel.channels; ++k) to[k] = from[k * depth_ + c * taps + tap];
-        }
-      }
-    }
-  }
-
   /// Taps that are neighbours in memory make one stretch, which matters where there are few channels.
   void cut_depth() {
-    const int64_t count =
-        problem_.depthwise() ? 1 : ceil_div(depth_ * panels_.front().width * kFloatBytes, kPieceBytes);
+    const int64_t count = ceil_div(depth_ * panels_.front().width * kFloatBytes, kPieceBytes);
     const int64_t limit = ceil_div(depth_, count);
     pieces_.emplace_back();
     for (int64_t tap = 0; tap < problem_.taps(); ++tap) {
@@ -89,7 +68,7 @@ class DirectConv final : public Kernel {
         if (pieces_.back().depth == limit) pieces_.emplace_back();
         auto& [stretches, depth] = pieces_.back();
         const int64_t length = std::min(left, limit - depth);
-        if (problem_.depthwise() || stretches.empty() || stretches.back().offset + stretches.back().length != offset) {
+        if (stretches.empty() || stretches.back().offset + stretches.back().length != offset) {
           stretches.push_back({offset, 0});
         }
         stretches.back().length += length;
@@ -100,15 +79,9 @@ class DirectConv final : public Kernel {
     }
   }
 
-  Block block_at(int64_t i) const {
-    const int64_t row = i / choice_.column_blocks;
-    return {row / choice_.row_blocks, piece(problem_.output.height, choice_.row_blocks, row % choice_.row_blocks),
-            piece(problem_.output.width, choice_.column_blocks, i % choice_.column_blocks)};
-  }
+  Block block_at(int64_t i) const { return block_of(problem_.output, choice_.row_blocks, choice_.column_blocks, i); }
 
   Interval channels_read(std::span<const Panel> panels) const {
-    if (problem_.depthwise())
-      return {panels.front().first_channel, panels.back().first_channel + panels.back().channels};
     return {panels.front().group * problem_.group_inputs(), (panels.back().group + 1) * problem_.group_inputs()};
   }
 
@@ -117,22 +90,14 @@ class DirectConv final : public Kernel {
     const int64_t pixels = block.y.size() * block.x.size();
     const std::span sources(sources_.in(own), static_cast<size_t>(pixels));
     patch_.prepare(problem_.input.data(workspace), block, channels_read(panels), copy_.in(own), sources.data());
-    const Destinations destinations(problem_, workspace);
-    for (int64_t y = 0; y < block.y.size(); ++y) {
-      destinations.list(block.n, block.y.first + y, block.x.first, block.x.size(),
-                        destinations_.in(own) + y * block.x.size());
-    }
+    Destinations(problem_, workspace).list(block, destinations_.in(own));
     int64_t group = 0;
     for (const Panel& panel : panels) {
       if (panel.group != group) {
         for (const float*& source : sources) source += (panel.group - group) * problem_.group_inputs();
         group = panel.group;
       }
-      if (problem_.depthwise()) {
-        run_depthwise(panel, pixels, lookahead, own);
-      } else {
-        run_panel(panel, pixels, lookahead, own);
-      }
+      run_panel(panel, pixels, lookahead, own);
     }
   }
 
@@ -161,21 +126,6 @@ class DirectConv final : public Kernel {
         if (&part == &pieces_.back()) finish(panel, rows, product.sums, own);
       }
       product.weights = next_weights;
-    }
-  }
-
-  void run_depthwise(const Panel& panel, int64_t pixels, Lookahead& lookahead, std::byte* own) const {
-    for (int64_t first = 0; first < pixels; first += kDepthwisePixels) {
-      const Interval rows{first, std::min(first + kDepthwisePixels, pixels)};
-      lookahead.step();
-      routines_.multiply_depthwise({.rows = {sources_.in(own) + rows.first, sources_.in(own) + rows.end},
-                                    .taps = pieces_.front().stretches,
-                                    .first_channel = panel.first_channel,
-                                    .width = panel.width,
-                                    .weights = weights_.get() + panel.column * depth_,
-                                    .bias = bias_.get() + panel.column,
-                                    .sums = sums_.in(own)});
-      finish(panel, rows, sums_.in(own), own);
     }
   }
 

@@ -72,6 +72,22 @@ std::optional<Activation> match_gated(Expr expr, const Expr& x) {
   return Activation{Form::gated, bounds.low * scale, bounds.high * scale, slope * scale, offset->real * scale};
 }
 
+/// x / 2 * (1 + erf(slope * x)), with the half on either factor or on their product.
+std::optional<Activation> match_gelu(Expr expr, const Expr& x) {
+  float scale = take_factor(expr);
+  Expr linear = take(expr, Fn::mul, [&](Expr factor) {
+    take_factor(factor);
+    return factor == x;
+  });
+  if (!linear) return std::nullopt;
+  scale *= take_factor(linear) * take_factor(expr);
+  if (scale != 0.5F || take(expr, Fn::add, is_number) != ir::real(1) || expr->fn != Fn::erf) return std::nullopt;
+  Expr argument = expr->args[0];
+  const float slope = take_factor(argument);
+  if (argument != x) return std::nullopt;
+  return Activation{.form = Form::gelu, .slope = slope};
+}
+
 std::optional<Activation> match_leaky(const Expr& expr, const Expr& x) {
   if (expr->fn != Fn::select) return std::nullopt;
   const Expr zero = ir::real(0);
@@ -94,6 +110,7 @@ std::optional<Activation> match_activation(const Expr& expr, const Expr& x) {
   const Activation bounds = take_bounds(bounded);
   if (bounded == x) return bounds;
   if (const auto leaky = match_leaky(expr, x)) return leaky;
+  if (const auto gelu = match_gelu(expr, x)) return gelu;
   return match_gated(expr, x);
 }
 

@@ -21,8 +21,7 @@ Patch::Patch(const ConvProblem& problem, int64_t block_height, int64_t block_wid
     : input_(problem.input),
       y_(problem.window.y, block_height),
       x_(problem.window.x, block_width),
-      // The depthwise loop reads whole vectors of channels, which may reach past the end of the input.
-      copied_(is_padded(y_.slide) || is_padded(x_.slide) || problem.depthwise()) {
+      copied_(is_padded(y_.slide) || is_padded(x_.slide)) {
   const auto set_pitches = [&](const Axis& axis, int64_t pitch, int64_t& output, int64_t& tap) {
     const bool by_tap = copied_ && axis.by_tap;
     output = pitch * (by_tap ? axis.slide.size : axis.slide.stride);

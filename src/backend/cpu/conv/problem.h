@@ -35,6 +35,12 @@ struct Block {
   Interval x;
 };
 
+/// The `i`-th block of an output whose images are each cut into this many rows and columns of them.
+inline Block block_of(const Image& output, int64_t rows, int64_t columns, int64_t i) {
+  return {i / columns / rows, piece(output.height, rows, i / columns % rows),
+          piece(output.width, columns, i % columns)};
+}
+
 /// The output and the addends of a problem in one call.
 class Destinations {
  public:
@@ -56,6 +62,13 @@ class Destinations {
     const int64_t after_pitch = problem_.after ? problem_.after->pixel_pitch : 0;
     for (int64_t i = 0; i < count; ++i) {
       to[i] = {start.output + i * output_pitch, start.before + i * before_pitch, start.after + i * after_pitch};
+    }
+  }
+
+  /// The same for a block, row by row.
+  void list(const Block& block, Destination* to) const {
+    for (int64_t y = block.y.first; y < block.y.end; ++y, to += block.x.size()) {
+      list(block.n, y, block.x.first, block.x.size(), to);
     }
   }
 

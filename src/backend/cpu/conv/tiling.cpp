@@ -30,6 +30,23 @@ std::shared_ptr<float> pack_bias(const std::vector<Panel>& panels, const Tensor&
   return packed;
 }
 
+std::shared_ptr<float> pack_weights(const std::vector<Panel>& panels, const Tensor& weights) {
+  const int64_t inputs = weights.shape()[1];
+  const int64_t taps = weights.shape()[2] * weights.shape()[3];
+  const int64_t depth = inputs * taps;
+  auto packed = allocate_floats(total_width(panels) * depth);
+  for (const Panel& panel : panels) {
+    const float* from = weights.as<float>().data() + panel.first_channel * depth;
+    for (int64_t c = 0; c < inputs; ++c) {
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        float* to = packed.get() + panel.column * depth + (tap * inputs + c) * panel.width;
+        for (int64_t k = 0; k < panel.channels; ++k) to[k] = from[k * depth + c * taps + tap];
+      }
+    }
+  }
+  return packed;
+}
+
 int widest_tile(const Routines& routines) {
   return static_cast<int>(std::ranges::count_if(routines.tile_rows, [](int rows) { return rows > 0; }));
 }

@@ -22,6 +22,8 @@ std::vector<Panel> make_panels(const Routines& routines, int64_t groups, int64_t
 inline int64_t total_width(const std::vector<Panel>& panels) { return panels.back().column + panels.back().width; }
 /// The bias by panel column.
 std::shared_ptr<float> pack_bias(const std::vector<Panel>& panels, const Tensor& bias);
+/// A Conv's weights as [panel][tap][input channel][column].
+std::shared_ptr<float> pack_weights(const std::vector<Panel>& panels, const Tensor& weights);
 
 /// The widest register tile, in vectors.
 int widest_tile(const Routines& routines);

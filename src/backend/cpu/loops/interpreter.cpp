@@ -105,6 +105,14 @@ void Interpreter::execute(const op::Read& read, const Register& result) const {
   if (from.operand.dtype == DType::f32 && rows.columns > 1 && within_reach(rows, from.reach)) {
     return routines_.read_rows(workspace_.data<float>(from.operand), rows, data<float>(result));
   }
+  if (from.operand.dtype == DType::f16 && rows.stride == 1 && within_reach(rows, from.reach)) {
+    auto* to = data<float>(result);
+    for (const int64_t start : rows.starts) {
+      routines_.widen(workspace_.data<uint16_t>(from.operand) + start + rows.offset, rows.columns, to);
+      to += rows.columns;
+    }
+    return;
+  }
   with_format(from.operand.dtype, [&]<class Format>(Format) {
     const auto* tensor = workspace_.data<typename Format::Stored>(from.operand);
     const auto reach = static_cast<uint64_t>(from.reach);
@@ -122,6 +130,14 @@ void Interpreter::write(const TensorRows& to, const void* values) const {
   const Rows rows = rows_of(to);
   if (to.operand.dtype == DType::f32 && rows.columns > 1) {
     return routines_.write_rows(workspace_.data<float>(to.operand), rows, static_cast<const float*>(values));
+  }
+  if (to.operand.dtype == DType::f16 && rows.stride == 1) {
+    const auto* from = static_cast<const float*>(values);
+    for (const int64_t start : rows.starts) {
+      routines_.narrow(from, rows.columns, workspace_.data<uint16_t>(to.operand) + start + rows.offset);
+      from += rows.columns;
+    }
+    return;
   }
   with_format(to.operand.dtype, [&]<class Format>(Format) {
     auto* tensor = workspace_.data<typename Format::Stored>(to.operand) + rows.offset;

@@ -52,6 +52,16 @@ bool merge_two_axes(Nest& nest) {
   return false;
 }
 
+/// The powers of a written-out GELU, of a written-out normalisation and of LRN.
+Expr quick_power(const Expr& power) {
+  const Expr& base = power->args[0];
+  const Expr& exponent = power->args[1];
+  if (exponent == ir::real(3)) return base * base * base;
+  if (exponent != ir::real(0.5F) && exponent != ir::real(0.75F)) return power;
+  const Expr root = ir::apply(Fn::sqrt, {base});
+  return exponent == ir::real(0.5F) ? root : root * ir::apply(Fn::sqrt, {root});
+}
+
 struct Access {
   Expr address;
   double weight;  ///< how often it happens, relative to the body
@@ -95,6 +105,13 @@ double transposed_weight(const std::vector<Access>& accesses, int row_axis, int 
 
 }  // namespace
 
+Expr in_memory(const ir::Plan& plan, const Expr& expr) {
+  return ir::rewrite(expr, [&](const Expr& node) {
+    if (node->fn == Fn::load) return plan.graph.load(static_cast<ir::ValueId>(node->integer), {plan.address(node)});
+    return node->fn == Fn::pow ? quick_power(node) : node;
+  });
+}
+
 Nest make_nest(const ir::Plan& plan, const ir::Op& op) {
   const Shape& shape = plan.graph[op.output()].shape;
   Nest nest{.extents = shape, .rank = static_cast<int>(shape.size())};
@@ -106,12 +123,7 @@ Nest make_nest(const ir::Plan& plan, const ir::Op& op) {
     nest.result = std::get<ir::Map>(op.primitive).body;
   }
   for (const ir::ValueId output : op.outputs) nest.stores.push_back(plan.graph.load(output, ir::indices(shape)));
-  for (Expr* root : expressions(nest)) {
-    *root = ir::rewrite(*root, [&](const Expr& node) {
-      return node->fn == Fn::load ? plan.graph.load(static_cast<ir::ValueId>(node->integer), {plan.address(node)})
-                                  : node;
-    });
-  }
+  for (Expr* root : expressions(nest)) *root = in_memory(plan, *root);
   while (merge_two_axes(nest)) {
   }
   return nest;
@@ -171,6 +183,15 @@ Blocking choose_blocking(const Nest& nest, int threads) {
     blocking.columns = round_up(blocking.columns / 2, kMaxLanes);
   }
   return blocking;
+}
+
+Blocking choose_deep_blocking(const Nest& nest, int threads) {
+  const Blocking flat = choose_blocking(nest, threads);
+  const auto deepest = std::max_element(nest.extents.begin() + nest.rank, nest.extents.end());
+  if (flat.column_axis < 0 || flat.column_axis >= nest.rank || deepest == nest.extents.end()) return flat;
+  const int64_t rows = std::min(*deepest, kBlockElements / flat.columns);
+  if (rows < 2 * flat.rows || transposed_weight(accesses_of(nest), flat.row_axis, flat.column_axis) >= 1) return flat;
+  return {static_cast<int>(deepest - nest.extents.begin()), flat.column_axis, rows, flat.columns};
 }
 
 }  // namespace foveal::backend::cpu

@@ -20,6 +20,8 @@ struct Nest {
   int64_t reduced_count() const { return element_count({extents.begin() + rank, extents.end()}); }
 };
 
+/// The expression with each load's address as its one index, and common powers in a form that has vector loops.
+ir::Expr in_memory(const ir::Plan& plan, const ir::Expr& expr);
 Nest make_nest(const ir::Plan& plan, const ir::Op& op);
 
 /// An address as `rest` + `stride` * an axis.
@@ -42,5 +44,7 @@ struct Blocking {
 
 /// Columns follow the axis that loads and stores are cheapest along. Rows follow an axis of the output.
 Blocking choose_blocking(const Nest& nest, int threads);
+/// The same, but where the outputs are too few to fill a block, as in a global pool, rows follow a reduced axis.
+Blocking choose_deep_blocking(const Nest& nest, int threads);
 
 }  // namespace foveal::backend::cpu

@@ -1,5 +1,5 @@
-// Reductions. Where a block's columns follow a reduced axis each row is first folded to one value; either way, each
-// pass of the loop then brings one term per output, which vectors combine.
+// Reductions. Where a block's columns or rows follow a reduced axis, it is first folded along that. Each pass of the
+// loop then brings one term per output, which vectors combine.
 #include <cmath>
 
 #include "backend/cpu/loops/loop_kernel.h"
@@ -12,9 +12,10 @@ using ir::Reducer;
 
 class Reduction : public LoopKernel {
  public:
-  Reduction(const ir::Plan& plan, const Nest& nest, const Machine& machine)
-      : LoopKernel(plan, nest, choose_blocking(nest, machine.threads), *machine.routines, true),
+  Reduction(const ir::Plan& plan, const Nest& nest, const Blocking& blocking, const Machine& machine)
+      : LoopKernel(plan, nest, blocking, *machine.routines, true),
         folds_(blocking_.column_axis >= nest.rank),
+        folds_down_(blocking_.row_axis >= nest.rank),
         has_terms_(nest.reduced_count() > 0),
         most_outputs_(round_up(blocking_.rows * (folds_ ? 1 : blocking_.columns), kMaxLanes)) {
     for (int axis = nest.axes() - 1; axis >= nest.rank; --axis) reduced_axes_.push_back(axis);
@@ -26,15 +27,19 @@ class Reduction : public LoopKernel {
   void for_each_block_of_terms(Walker& walker, const Take& take) const {
     Interpreter& interpreter = walker.interpreter;
     for (bool more = has_terms_; more; more = advance(walker, reduced_axes_)) {
-      if (folds_) interpreter.resize(interpreter.rows(), covered(walker, blocking_.column_axis, blocking_.columns));
+      interpreter.resize(covered(walker, blocking_.row_axis, blocking_.rows),
+                         covered(walker, blocking_.column_axis, blocking_.columns));
       interpreter.run(Stage::term);
       take(interpreter.data<T>(code_.results[1]));
     }
   }
 
-  std::string layout_name() const { return (folds_ ? "along rows, " : "across blocks, ") + blocks_name(); }
+  std::string layout_name() const {
+    return (folds_ ? "along rows, " : (folds_down_ ? "down columns, " : "across blocks, ")) + blocks_name();
+  }
 
   bool folds_;
+  bool folds_down_;
   bool has_terms_;
   int64_t most_outputs_;
   std::vector<int> reduced_axes_;
@@ -45,7 +50,9 @@ template <class T>
 class Combine final : public Reduction {
  public:
   Combine(const ir::Plan& plan, const Nest& nest, Reducer reducer, const Machine& machine)
-      : Reduction(plan, nest, machine),
+      : Reduction(plan, nest,
+                  (kReal && reducer != Reducer::min ? choose_deep_blocking : choose_blocking)(nest, machine.threads),
+                  machine),
         fn_(reducer == Reducer::sum ? (kReal ? Fn::add : Fn::linear) : (reducer == Reducer::max ? Fn::max : Fn::min)),
         loop_(routines_.elementwise(fn_, nest.body->kind)),
         folded_(own_.reserve<T>(most_outputs_)),
@@ -72,7 +79,13 @@ class Combine final : public Reduction {
     T* folded = folded_.in(walker.own);
     const int64_t columns = walker.interpreter.columns();
     if constexpr (kReal) {
-      routines_.fold_rows(fn_, terms, walker.interpreter.rows(), columns, folded);
+      const int64_t rows = walker.interpreter.rows();
+      if (folds_down_) {
+        (fn_ == Fn::add ? routines_.pool_sum : routines_.pool_max)(
+            {.from = terms, .tap_pitch = columns, .taps = rows, .to = folded, .pixels = 1, .channels = columns});
+      } else {
+        routines_.fold_rows(fn_, terms, rows, columns, folded);
+      }
     } else {
       for (int64_t row = 0; row < walker.interpreter.rows(); ++row, terms += columns) {
         uint64_t sum = 0;
@@ -91,7 +104,7 @@ class Combine final : public Reduction {
     std::fill_n(total, outputs, neutral_);
     int64_t taken = 0;
     for_each_block_of_terms<T>(walker, [&](const T* terms) {
-      if (folds_) terms = fold(walker, terms);
+      if (folds_ || folds_down_) terms = fold(walker, terms);
       if (taken % kPartialTerms == 0) {
         std::copy_n(terms, outputs, partial);
       } else {
@@ -114,7 +127,7 @@ class Combine final : public Reduction {
 class ArgMax final : public Reduction {
  public:
   ArgMax(const ir::Plan& plan, const Nest& nest, const Machine& machine)
-      : Reduction(plan, nest, machine),
+      : Reduction(plan, nest, choose_blocking(nest, machine.threads), machine),
         maxima_(own_.reserve<float>(most_outputs_)),
         steps_(own_.reserve<int32_t>(most_outputs_)),
         positions_(own_.reserve<int64_t>(most_outputs_)) {}

@@ -121,6 +121,42 @@ inline void fold_rows(ir::Fn fn, const float* block, int64_t rows, int64_t colum
   fold_rows_by<ir::Fn::min>(block, rows, columns, results);
 }
 
+inline float exponentiate(float* values, int64_t count) {
+  const int64_t padded = (count + kLanes - 1) / kLanes * kLanes;
+  std::fill(values + count, values + padded, -kInfinity);
+  // A NaN may get lost here, but not in its own power.
+  Vector peaks = all(-kInfinity);
+  for (int64_t i = 0; i < padded; i += kLanes) peaks = hn::Max(load(values + i), peaks);
+  const Vector peak = hn::MaxOfLanes(kFloats, peaks);
+  Vector total = all(0.0F);
+  for (int64_t i = 0; i < padded; i += kLanes) {
+    const Vector power = exp_of_negative(load(values + i) - peak);
+    store(power, values + i);
+    total = total + power;
+  }
+  return hn::GetLane(hn::SumOfLanes(kFloats, total));
+}
+
+// Highway's own conversions are exact only where they are instructions.
+constexpr bool kConvertsHalves = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2;
+constexpr hn::Rebind<hwy::float16_t, hn::ScalableTag<float>> kHalves;
+
+inline void widen(const uint16_t* halves, int64_t count, float* floats) {
+  int64_t i = 0;
+  for (; kConvertsHalves && i + kLanes <= count; i += kLanes) {
+    store(hn::PromoteTo(kFloats, hn::LoadU(kHalves, reinterpret_cast<const hwy::float16_t*>(halves + i))), floats + i);
+  }
+  for (; i < count; ++i) floats[i] = half_to_float(halves[i]);
+}
+
+inline void narrow(const float* floats, int64_t count, uint16_t* halves) {
+  int64_t i = 0;
+  for (; kConvertsHalves && i + kLanes <= count; i += kLanes) {
+    hn::StoreU(hn::DemoteTo(kHalves, load(floats + i)), kHalves, reinterpret_cast<hwy::float16_t*>(halves + i));
+  }
+  for (; i < count; ++i) halves[i] = float_to_half(floats[i]);
+}
+
 inline void take_lead(const float* values, int64_t count, int32_t step, float* best, int32_t* steps) {
   for (int64_t i = 0; i < count; i += kLanes) {
     const Vector value = load(values + i);

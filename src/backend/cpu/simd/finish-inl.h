@@ -18,6 +18,9 @@ HWY_INLINE Vector activate(Vector x, const Activation& activation) {
   } else if constexpr (kForm == Form::gated) {
     const Vector gate = hn::MulAdd(x, all(activation.slope), all(activation.offset));
     return x * clamp(gate, activation.low, activation.high);
+  } else if constexpr (kForm == Form::gelu) {
+    const Vector half = x * all(0.5F);
+    return hn::MulAdd(erf(x * all(activation.slope)), half, half);
   } else {
     return x;
   }
@@ -56,6 +59,7 @@ inline void finish(const Finish& job, const Activation& activation) {
     case Form::leaky: return finish_as<Form::leaky>(job, activation);
     case Form::sigmoid: return finish_as<Form::sigmoid>(job, activation);
     case Form::silu: return finish_as<Form::silu>(job, activation);
+    case Form::gelu: return finish_as<Form::gelu>(job, activation);
     case Form::gated: return finish_as<Form::gated>(job, activation);
   }
 }

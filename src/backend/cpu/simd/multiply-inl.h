@@ -1,4 +1,4 @@
-// The register tiles that all convolutions and matrix products run on.
+// The register tiles that dense convolutions and matrix products run on.
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::backend::cpu::HWY_NAMESPACE {
@@ -58,32 +58,6 @@ constexpr std::array<void (*)(const Product&), kMaxTileRows> multiply_row(std::i
 template <size_t... kVectors>
 constexpr decltype(Routines::multiply) multiply_table(std::index_sequence<kVectors...> /*vectors*/) {
   return {multiply_row<kVectors + 1>(std::make_index_sequence<kTileRows[kVectors]>())...};
-}
-
-template <int kRows>
-HWY_INLINE void multiply_depthwise_rows(const DepthwiseProduct& product, size_t first) {
-  const int64_t width = product.width;
-  const float* rows[kRows];
-  FOVEAL_UNROLL for (int r = 0; r < kRows; ++r) rows[r] = product.rows[first + r] + product.first_channel;
-  float* to = product.sums + static_cast<int64_t>(first) * width;
-  for (int64_t c = 0; c < width; c += kLanes) {
-    Vector sums[kRows];
-    FOVEAL_UNROLL for (int r = 0; r < kRows; ++r) sums[r] = load(product.bias + c);
-    const float* weights = product.weights + c;
-    for (const Stretch& tap : product.taps) {
-      const Vector factor = load(weights);
-      FOVEAL_UNROLL for (int r = 0; r < kRows; ++r) sums[r] =
-          hn::MulAdd(load(rows[r] + tap.offset + c), factor, sums[r]);
-      weights += width;
-    }
-    FOVEAL_UNROLL for (int r = 0; r < kRows; ++r) store(sums[r], to + r * width + c);
-  }
-}
-
-inline void multiply_depthwise(const DepthwiseProduct& product) {
-  size_t row = 0;
-  for (; row + 8 <= product.rows.size(); row += 8) multiply_depthwise_rows<8>(product, row);
-  for (; row < product.rows.size(); ++row) multiply_depthwise_rows<1>(product, row);
 }
 
 template <int kRows>

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/half.h"
 #include "ir/portable/scalar.h"
 
 // Each target costs build time. Register tiles need a vector length that is known when compiling, which rules out SVE.
@@ -21,6 +22,7 @@
 // The rest build on it.
 #include "backend/cpu/simd/blend-inl.h"
 #include "backend/cpu/simd/blocks-inl.h"
+#include "backend/cpu/simd/depthwise-inl.h"
 #include "backend/cpu/simd/elementwise-inl.h"
 #include "backend/cpu/simd/finish-inl.h"
 #include "backend/cpu/simd/multiply-inl.h"
@@ -64,6 +66,9 @@ constexpr Routines kRoutines = {
     .write_rows = write_rows,
     .spread = {spread<float>, spread<int64_t>},
     .fold_rows = fold_rows,
+    .exponentiate = exponentiate,
+    .widen = widen,
+    .narrow = narrow,
     .take_lead = take_lead,
     .find = find,
 };

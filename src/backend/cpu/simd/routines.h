@@ -46,15 +46,26 @@ struct Product {
   uintptr_t ahead_step = 0;
 };
 
-/// sums[row][c] = bias[c] + the sum over taps of rows[row][tap.offset + c] * weights[tap][c].
+/// sums[pixel][c] = bias[c] + the sum over a rectangle of taps of input[pixel][tap][c] * weights[tap][c].
+/// Weights and bias are in vectors. If there is a whole one, a last partial one is moved back to end with the channels.
 struct DepthwiseProduct {
-  std::span<const float* const> rows;
-  std::span<const Stretch> taps;
-  int64_t first_channel = 0;  ///< added to each row's pointer
-  int64_t width = 0;          ///< a multiple of the lanes
-  const float* weights = nullptr;
+  struct Taps {
+    int64_t count = 0;
+    int64_t pitch = 0;  ///< in the input
+  };
+
+  const float* input = nullptr;
+  int64_t pixels = 0;
+  int64_t pixel_pitch = 0;
+  int64_t channels = 0;
+  Taps down;
+  Taps across;
+  const float* weights = nullptr;  ///< the rectangle's first in [vector][the whole window's taps][lane]
+  int64_t window_width = 0;
+  int64_t window_size = 0;
   const float* bias = nullptr;
   float* sums = nullptr;
+  int64_t sums_pitch = 0;
 };
 
 struct ScaledRow {
@@ -70,6 +81,7 @@ struct Activation {
     sigmoid,
     silu,
     gated,  ///< x * clamp(slope * x + offset): hard-swish
+    gelu,   ///< x / 2 * (1 + erf(slope * x))
   };
   Form form = Form::none;
   float low = 0;
@@ -197,6 +209,12 @@ struct Routines {
       spread;
   /// Folds each row of a dense block into one value by add, max or min.
   void (*fold_rows)(ir::Fn, const float* block, int64_t rows, int64_t columns, float* results);
+  /// Replaces each value by e to the power of its excess over the largest, and returns their sum. It may overwrite the
+  /// rest of the last vector.
+  float (*exponentiate)(float* values, int64_t count);
+  /// Between binary16 and float, rounding to nearest even.
+  void (*widen)(const uint16_t* halves, int64_t count, float* floats);
+  void (*narrow)(const float* floats, int64_t count, uint16_t* halves);
   /// A step of arg_max for many outputs: where a value beats its best, it replaces it and `step` is recorded.
   void (*take_lead)(const float* values, int64_t count, int32_t step, float* best, int32_t* steps);
   /// The first place that holds `value`, or any NaN if that is one; `count` if there is none.

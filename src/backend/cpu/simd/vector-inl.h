@@ -79,12 +79,25 @@ HWY_INLINE Vector power_of_two(Vector rounded) {
   return hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, rounded)));
 }
 
+/// e^x / 2^n, for the whole number n that brings it nearest to 1.
+HWY_INLINE Vector exp_over_power(Vector x, Vector n) {
+  // ln 2 in two parts, of which the first multiplies exactly.
+  const Vector rest = hn::MulAdd(n, all(-1.42860682e-6F), hn::MulAdd(n, all(-0.693145752F), x));
+  return polynomial(rest, 1.0F, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720, 1.0F / 5040);
+}
+
+/// For x up to 0. Results under 2^-100 become 0: subnormal products of them would take a hundred times as long.
+HWY_INLINE Vector exp_of_negative(Vector x) {
+  const auto vanishes = hn::Lt(x, all(-69.0F));
+  x = hn::IfThenZeroElse(vanishes, x);
+  const Vector rounded = hn::MulAdd(x, all(kLog2E), all(kRounder));
+  return hn::IfThenZeroElse(vanishes, exp_over_power(x, rounded - all(kRounder)) * power_of_two(rounded));
+}
+
 HWY_INLINE Vector exp(Vector x) {
   x = clamp(x, -104.0F, 89.0F);
   const Vector n = hn::MulAdd(x, all(kLog2E), all(kRounder)) - all(kRounder);
-  // ln 2 in two parts, of which the first multiplies exactly.
-  const Vector rest = hn::MulAdd(n, all(-1.42860682e-6F), hn::MulAdd(n, all(-0.693145752F), x));
-  const Vector power = polynomial(rest, 1.0F, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720, 1.0F / 5040);
+  const Vector power = exp_over_power(x, n);
   // 2^n in two factors, since it may be out of range where the result is not.
   const Vector half = hn::MulAdd(n, all(0.5F), all(kRounder));
   return power * power_of_two(half) * power_of_two(n - (half - all(kRounder)) + all(kRounder));
@@ -115,8 +128,9 @@ HWY_INLINE Vector erf(Vector x) {
   const Vector size = at_most(hn::Abs(x), all(4.0F));
   const Vector small = size * polynomial(size * size, 1.12837911F, -0.37612626F, 0.112836003F, -0.0268544424F,
                                          0.00518953102F, -0.000802079565F, 7.88894613e-05F);
-  const Vector large = all(1.0F) - exp(polynomial(size - all(1.0F), -1.84960556F, -2.63896608F, -0.843127489F,
-                                                  -0.0414588228F, 0.00981099065F, -0.00176074519F, 0.000166742117F));
+  const Vector large =
+      all(1.0F) - exp_of_negative(polynomial(size - all(1.0F), -1.84960556F, -2.63896608F, -0.843127489F,
+                                             -0.0414588228F, 0.00981099065F, -0.00176074519F, 0.000166742117F));
   return hn::CopySign(hn::IfThenElse(hn::Lt(size, all(1.0F)), small, large), x);
 }
 
