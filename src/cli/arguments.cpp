@@ -158,9 +158,24 @@ CLI::App& add_prediction(CLI::App& app, Arguments& arguments, const std::string&
   return app;
 }
 
+void add_record_flags(CLI::App& app, Arguments::Records& records) {
+  const auto add_path = [&](const char* flag, std::string& path, const char* type, const char* help) {
+    return app.add_option(flag, path, help)->type_name(type)->check(not_empty);
+  };
+  CLI::Option* text = add_path("--save-txt", records.yolo_folder, "DIR", "A YOLO label file for each image or frame");
+  CLI::Option* scores = app.add_flag("--save-conf", records.with_scores, "End each of their lines with the score");
+  CLI::Option* coco = add_path("--save-coco", records.coco_file, "FILE", "COCO's list of results");
+  CLI::Option* ids = add_path("--coco-ids", records.coco_ids, "FILE", "Annotations whose ids those results get");
+  CLI::Option* csv = add_path("--save-csv", records.csv_file, "FILE", "A row for each detection");
+  grouped("Files for other tools", {text, scores->needs(text), coco, ids->needs(coco), csv});
+}
+
 CLI::App& add_detect(CLI::App& parent, Arguments& arguments) {
   CLI::App& app = add_model_command(parent, "detect", "Find objects in images, videos and live streams", arguments);
   add_detection_flags(app, arguments);
+  app.add_flag("--multi-label", arguments.detector.multi_label, "Let a box have every class above --conf, as for mAP")
+      ->group("Detection");
+  add_record_flags(app, arguments.records);
   return add_prediction(app, arguments, "yolov5|yolov8|end2end|yolox|rtdetr|detr");
 }
 

@@ -28,6 +28,10 @@ struct Arguments {
   std::vector<std::string> classes;  ///< numbers or labels
   std::string save;
   std::optional<std::string> preview;
+  struct Records {
+    std::string yolo_folder, coco_file, coco_ids, csv_file;
+    bool with_scores = false;
+  } records;
 
   tools::BenchOptions bench;
 

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/printer.h"
+#include "cli/recorder.h"
 #include "cli/saver.h"
 #include "tools/preview.h"
 
@@ -11,14 +12,16 @@ namespace {
 /// Everywhere that a pipeline's events go.
 struct Outputs {
   Printer printer;
+  Recorder& recorder;
   std::optional<Saver> saver;
   std::optional<tools::Preview> preview;
 
   void operator()(const vision::Result& result) {
     printer.print(result);
+    report(recorder.record(result));
     if (preview) preview->show(result);
     if (saver) saver->save(result);
-    report_saving();
+    if (saver) report(saver->take_errors());
   }
   void operator()(const vision::Failure& failure) { printer.print(failure); }
   void operator()(const vision::Notice& notice) { printer.notice(notice.message); }
@@ -26,14 +29,14 @@ struct Outputs {
     if (saver) saver->end(ended.source);
   }
 
-  void report_saving() {
-    if (!saver) return;
-    for (const std::string& error : saver->take_errors()) printer.error(error);
+  void report(const std::vector<std::string>& errors) {
+    for (const std::string& error : errors) printer.error(error);
   }
 
   void finish() {
+    report(recorder.finish());
     if (saver) saver->finish();
-    report_saving();
+    if (saver) report(saver->take_errors());
     printer.summarise();
     if (saver && !saver->summary().empty()) printer.notice(saver->summary());
   }
@@ -42,6 +45,7 @@ struct Outputs {
 void drain(vision::Pipeline& pipeline, Outputs& outputs) {
   for (auto event = pipeline.next(); event; event = pipeline.next()) {
     for (; event; event = pipeline.try_next()) std::visit(outputs, *event);
+    outputs.report(outputs.recorder.flush());
     outputs.printer.flush();
   }
 }
@@ -57,6 +61,7 @@ int predict(const Arguments& arguments, Console& console) {
   const Sources sources(arguments.sources, console);
   std::vector<std::filesystem::path> saved;
   if (!arguments.save.empty()) saved = save_paths(sources.all(), path_from_utf8(arguments.save));
+  Recorder recorder(arguments, sources);
   std::optional<tools::PreviewPort> port;
   if (arguments.preview) port.emplace(*arguments.preview);
 
@@ -67,10 +72,11 @@ int predict(const Arguments& arguments, Console& console) {
   vision::Pipeline pipeline(predictor, options);
   const Interrupts interrupts([&] { pipeline.stop(); });
 
-  Outputs outputs = {{sources, pipeline, arguments.json, console}};
+  Outputs outputs = {{sources, pipeline, arguments.json, console}, recorder};
   if (!saved.empty()) {
     outputs.saver.emplace(sources, std::move(saved), pipeline, options.threads > 0 ? options.threads : usable_cores());
   }
+  if (predictor.detector()) recorder.open(*predictor.detector());
   for (vision::Source& source : feeds) pipeline.add(std::move(source));
   if (port) {
     console.notice(fmt::format("preview at {}{}", port->url(),

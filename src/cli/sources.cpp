@@ -44,21 +44,6 @@ fs::path own_file_name(const Source& source) {
   return source.name.find("://") == std::string::npos ? own.stem().concat(".mp4") : "stream.mp4";
 }
 
-/// Each keeps its file name, unless an earlier source has taken that.
-std::vector<fs::path> paths_in_folder(std::span<const Source> sources, const fs::path& folder) {
-  std::vector<fs::path> paths;
-  std::set<fs::path> taken;
-  for (const Source& source : sources) {
-    const fs::path own = own_file_name(source);
-    fs::path name = own;
-    for (int copy = 2; !taken.insert(name).second; ++copy) {
-      name = path_from_utf8(fmt::format("{}-{}{}", to_utf8(own.stem()), copy, to_utf8(own.extension())));
-    }
-    paths.push_back(folder / name);
-  }
-  return paths;
-}
-
 }  // namespace
 
 image::Image Source::load() const {
@@ -95,6 +80,22 @@ std::vector<vision::Source> Sources::for_pipeline() const {
 size_t Sources::place_of(vision::SourceId source, int64_t index) const {
   if (images_ == 0) return static_cast<size_t>(source);
   return source == 0 ? static_cast<size_t>(index) : images_ + static_cast<size_t>(source - 1);
+}
+
+std::vector<fs::path> paths_in_folder(std::span<const Source> sources, const fs::path& folder,
+                                      const fs::path& extension) {
+  std::vector<fs::path> paths;
+  std::set<fs::path> taken;
+  for (const Source& source : sources) {
+    fs::path own = own_file_name(source);
+    if (!extension.empty()) own.replace_extension(extension);
+    fs::path name = own;
+    for (int copy = 2; !taken.insert(name).second; ++copy) {
+      name = path_from_utf8(fmt::format("{}-{}{}", to_utf8(own.stem()), copy, to_utf8(own.extension())));
+    }
+    paths.push_back(folder / name);
+  }
+  return paths;
 }
 
 std::vector<fs::path> save_paths(std::span<const Source> sources, const fs::path& target) {

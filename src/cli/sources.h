@@ -43,6 +43,10 @@ class Sources {
   std::string list_name_;
 };
 
+/// A file for each source, under its own name unless an earlier source has taken that.
+std::vector<std::filesystem::path> paths_in_folder(std::span<const Source> sources, const std::filesystem::path& folder,
+                                                   const std::filesystem::path& extension = {});
+
 /// The file that `--save target` means for each source. Refuses to overwrite a source.
 std::vector<std::filesystem::path> save_paths(std::span<const Source> sources, const std::filesystem::path& target);
 
