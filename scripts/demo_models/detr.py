@@ -1,9 +1,6 @@
 """Builds DETR-ResNet-50 (Carion et al., 2020) as an ONNX graph from its published weights.
 
-The graph has the interface of a YOLOv8 export. It takes RGB / 255, letterboxed to 640x640, and gives
-[1, 4 + classes, 100]: each query's centre and size in pixels, then its class probabilities. DETR places boxes
-relative to the picture without its padding, so the graph measures the letterbox's grey bars and stretches the
-picture over them. DETR was trained on larger, unstretched pictures, and is somewhat less accurate on these.
+The graph has the interface of transformers' export, which would need PyTorch to make.
 """
 
 from typing import Any
@@ -13,9 +10,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-SIDE = 640
-PADDING = 114 / 255
-CELLS = SIDE // 32
+ROWS, COLUMNS = 25, 33  # cells of 32x32 pixels: the 800 rows of DETR's training, at about 4:3
 WIDTH = 256
 HEADS = 8
 LAYERS = 6
@@ -63,26 +58,6 @@ class Network:
     def normalise(self, x: str, layer: str) -> str:
         return self.op("LayerNormalization", x, *self.parameters(layer))
 
-    def extent(self, image: str, axis: int) -> str:
-        """The picture's size in pixels, as [1]. It is centred, so its farthest line that is not all padding tells."""
-        difference = self.op("Abs", self.op("Sub", image, np.array(PADDING)))
-        contrast = self.op("ReduceMax", difference, axes=[other for other in range(4) if other != axis], keepdims=0)
-        sizes = np.abs(2.0 * np.arange(SIDE) + 1 - SIDE) + 1
-        filled = self.op("Greater", contrast, np.array(0.5 / 255))
-        return self.op("ReduceMax", self.op("Where", filled, sizes, np.array(2.0)), axes=[0])
-
-    def stretch(self, image: str, axis: int, extent: str) -> str:
-        """Spreads the middle `extent` lines over the whole axis, with linear interpolation."""
-        spread = self.op("Mul", np.linspace(-0.5, 0.5, SIDE), self.op("Sub", extent, np.array(1.0)))
-        position = self.op("Add", spread, np.array((SIDE - 1) / 2))
-        floor = self.op("Floor", position)
-        before, after = (
-            self.op("Gather", image, self.op("Cast", line, to=TensorProto.INT64), axis=axis)
-            for line in (floor, self.op("Ceil", position))
-        )
-        fraction = self.op("Reshape", self.op("Sub", position, floor), np.array([SIDE] + [1] * (3 - axis)))
-        return self.op("Add", before, self.op("Mul", self.op("Sub", after, before), fraction))
-
     def bottleneck(self, x: str, block: str, stride: int) -> str:
         y = self.op("Relu", self.conv(x, f"{block}.conv1", f"{block}.bn1"))
         y = self.op("Relu", self.conv(y, f"{block}.conv2", f"{block}.bn2", stride))
@@ -93,9 +68,7 @@ class Network:
 
     def backbone(self, image: str) -> str:
         """Gives a token per cell of 32x32 pixels."""
-        mean, deviation = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]).reshape(2, 1, 3, 1, 1)
-        x = self.op("Div", self.op("Sub", image, mean), deviation)
-        x = self.op("Relu", self.conv(x, f"{BACKBONE}.conv1", f"{BACKBONE}.bn1", 2))
+        x = self.op("Relu", self.conv(image, f"{BACKBONE}.conv1", f"{BACKBONE}.bn1", 2))
         x = self.op("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
         for stage, blocks in enumerate([3, 4, 6, 3], start=1):
             for block in range(blocks):
@@ -139,40 +112,34 @@ class Network:
             x = self.feed_forward(x, layer)
         return self.normalise(x, "model.decoder.layernorm")
 
-    def head(self, x: str, categories: list[int], width: str, height: str) -> str:
-        # The softmax also covers "no object" and the categories that COCO never labelled.
-        shares = self.op("Softmax", self.linear(x, "class_labels_classifier"))
-        scores = self.op("Gather", shares, np.array(categories), axis=2)
+    def boxes(self, x: str) -> str:
         for index in range(2):
             x = self.op("Relu", self.linear(x, f"bbox_predictor.layers.{index}"))
-        relative = self.op("Sigmoid", self.linear(x, "bbox_predictor.layers.2"))
-        extents = self.op("Concat", width, height, width, height, axis=0)
-        middle = np.array([0.5, 0.5, 0, 0])
-        boxes = self.op("Add", self.op("Mul", self.op("Sub", relative, middle), extents), middle * SIDE)
-        return self.op("Transpose", self.op("Concat", boxes, scores, axis=2), perm=[0, 2, 1])
+        return self.op("Sigmoid", self.linear(x, "bbox_predictor.layers.2"))
+
+
+def waves(count: int) -> Array:
+    """For each place along an axis, interleaved sines and cosines."""
+    frequencies = 10000.0 ** -(np.arange(WIDTH // 4) / (WIDTH // 4))
+    angles = np.outer(np.arange(1, count + 1) / count * 2 * np.pi, frequencies)
+    return np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(count, WIDTH // 2)
 
 
 def cell_positions() -> Array:
-    """For each cell, interleaved sines and cosines of its row, then of its column."""
-    frequencies = 10000.0 ** -(np.arange(WIDTH // 4) / (WIDTH // 4))
-    angles = np.outer(np.arange(1, CELLS + 1) / CELLS * 2 * np.pi, frequencies)
-    waves = np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(CELLS, WIDTH // 2)
-    return np.concatenate([np.repeat(waves, CELLS, axis=0), np.tile(waves, (CELLS, 1))], axis=1)
+    return np.concatenate([np.repeat(waves(ROWS), COLUMNS, axis=0), np.tile(waves(COLUMNS), (ROWS, 1))], axis=1)
 
 
-def build(weights: dict[str, Array], classes: dict[str, int]) -> onnx.ModelProto:
-    """`classes` gives each label, in the output's order, with its row in the classifier."""
+def build(weights: dict[str, Array], labels: list[str]) -> onnx.ModelProto:
     network = Network(weights)
-    height, width = network.extent("images", 2), network.extent("images", 3)
-    picture = network.stretch(network.stretch("images", 2, height), 3, width)
-    output = network.head(network.transformer(network.backbone(picture)), list(classes.values()), width, height)
+    queries = network.transformer(network.backbone("pixel_values"))
+    outputs = {network.linear(queries, "class_labels_classifier"): len(labels) + 1, network.boxes(queries): 4}
     graph = helper.make_graph(
         network.nodes,
         "detr-resnet-50",
-        [helper.make_tensor_value_info("images", TensorProto.FLOAT, [1, 3, SIDE, SIDE])],
-        [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, 4 + len(classes), QUERIES])],
+        [helper.make_tensor_value_info("pixel_values", TensorProto.FLOAT, [1, 3, 32 * ROWS, 32 * COLUMNS])],
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, QUERIES, row]) for name, row in outputs.items()],
         network.constants,
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-    helper.set_model_props(model, {"task": "detect", "names": repr(dict(enumerate(classes)))})
+    helper.set_model_props(model, {"names": repr(labels)})
     return model

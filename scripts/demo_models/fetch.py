@@ -63,10 +63,10 @@ def detr_resnet_50(folder: Path) -> list[str]:
     model = folder / "detr-resnet-50.onnx"
     if not model.is_file() or model.stat().st_mtime < Path(detr.__file__).stat().st_mtime:
         say(f"Building {model.name} from its weights")
-        categories = json.loads(config.read_text())["label2id"]
-        classes = {label: categories[label] for label in LABELS.read_text().splitlines()}
+        names = json.loads(config.read_text())["id2label"]
+        labels = [names[str(number)] for number in range(len(names))]
         partial = model.with_suffix(".partial")
-        onnx.save(detr.build(load_file(weights), classes), partial, format="protobuf")
+        onnx.save(detr.build(load_file(weights), labels), partial, format="protobuf")
         partial.replace(model)
     # DETR is sure of what it finds, and its weaker guesses are mostly wrong.
     return [str(model), "--conf", "0.7"]

@@ -31,5 +31,7 @@ def test_the_demos_detr_agrees_with_onnx_runtime(found, report, tmp_path, target
     model = FOLDER / "detr-resnet-50.onnx"
     if not model.exists():
         pytest.skip("the demo had no need to build DETR")
-    data = cv2.dnn.blobFromImage(cv2.imread(str(FOLDER / "coffee.png")), 1 / 255, (640, 640), swapRB=True)
+    data = cv2.dnn.blobFromImage(
+        cv2.imread(str(FOLDER / "coffee.png")), 1 / 58, (1056, 800), (124, 116, 104), swapRB=True
+    )
     report(f"relative error {compare(model, data, target, tmp_path):.1e}")
