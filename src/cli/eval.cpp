@@ -54,7 +54,7 @@ void score_all(vision::Pipeline& pipeline, tools::Evaluation& evaluation, size_t
 int eval(const Arguments& arguments, Console& console) {
   vision::PredictorOptions task = predictor_options(arguments);
   auto* detector = std::get_if<vision::DetectorOptions>(&task);
-  if (detector != nullptr) detector->multi_label = true;
+  if (detector != nullptr) detector->multi_label = detector->boxes_only = true;
   if (detector == nullptr && arguments.eval.scoring) fail(ErrorKind::usage, "--scoring is for detectors");
   const tools::Dataset dataset =
       tools::read_dataset(path_from_utf8(arguments.dataset), detector == nullptr, arguments.eval.dataset);

@@ -46,6 +46,13 @@ Evaluation::Evaluation(const Dataset& dataset, vision::Predictor predictor, std:
     hits_.resize(categories);
     return;
   }
+  const vision::Task task = predictor_.detector()->trained_task();
+  const std::string& model = predictor_.model().file().name();
+  if (task == vision::Task::obb) fail(ErrorKind::model, "{}: rotated boxes cannot be scored, only upright ones", model);
+  if (task == vision::Task::pose && dataset.has_polygons) {
+    fail(ErrorKind::source, "{} gives keypoints, but the labels read as polygons; give kpt_shape in a YAML file",
+         model);
+  }
   meters_.emplace_back(scoring_, categories);
   if (scoring_ != Scoring::coco) return;
   for (const SizeClass& size : kCocoSizes) meters_.emplace_back(scoring_, categories, size.least_area, size.most_area);

@@ -44,7 +44,7 @@ std::string_view name_of(Scoring scoring);
 /// Holds a model's results to a dataset, which must outlive it.
 class Evaluation {
  public:
-  /// Throws a usage error where the model's classes are not the dataset's.
+  /// Throws where the model's classes or task are not the dataset's.
   Evaluation(const Dataset& dataset, vision::Predictor predictor, std::optional<Scoring> scoring);
 
   /// How classes were matched, where that is worth saying.

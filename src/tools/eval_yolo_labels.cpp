@@ -52,7 +52,8 @@ Region region_of(std::span<const double> values, bool polygon) {
   if (!polygon) values = values.first(4);
   for (const double value : values) {
     if (value >= -kSlack && value <= 1 + kSlack) continue;
-    fail(ErrorKind::source, "{} is not from 0 to 1; divide positions by the image's width and height", value);
+    fail(ErrorKind::source, "{} is not from 0 to 1; divide positions by the image's width and height{}", value,
+         polygon ? ", or give kpt_shape if these are keypoints" : "");
   }
   if (!polygon) return {values[0] - values[2] / 2, values[1] - values[3] / 2, values[2], values[3]};
   std::array low = {values[0], values[1]};

@@ -62,6 +62,7 @@ std::vector<FrameResult> Detector::detect(std::span<const FrameView> frames, con
 const runtime::Model& Detector::model() const { return state_->model; }
 Family Detector::family() const { return state_->network->head.family; }
 Task Detector::task() const { return state_->network->task; }
+Task Detector::trained_task() const { return state_->network->head.task; }
 const std::vector<std::string>& Detector::labels() const { return state_->network->labels; }
 const Shape& Detector::input_shape() const { return state_->network->input; }
 float Detector::default_iou() const { return state_->network->head.iou; }

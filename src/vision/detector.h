@@ -69,6 +69,8 @@ class Detector {
   const runtime::Model& model() const;
   Family family() const;
   Task task() const;
+  /// What the network was made for, also where `boxes_only` leaves that out.
+  Task trained_task() const;
   const std::vector<std::string>& labels() const;
   /// The network's input: batch, channels, height, width.
   const Shape& input_shape() const;

@@ -98,6 +98,21 @@ const std::string& colour_model() {
   return kBytes;
 }
 
+const std::string& tint_model() {
+  static const std::string kBytes = [] {
+    std::string bytes;
+    Message model(bytes);
+    Message(model, 8).add_int64(2, 17);
+    Message graph(model, 7);
+    add_node(graph, "GlobalAveragePool", {"input"}, "output");
+    add_port(graph, 11, "input", {3, kSide, kSide});
+    add_port(graph, 12, "output", {3, 1, 1});
+    graph.commit();
+    return bytes;
+  }();
+  return kBytes;
+}
+
 std::vector<uint8_t> painted(int column, int channel) {
   std::vector<uint8_t> rgb(size_t{kSide} * kSide * 3);
   for (int y = 0; y < 8; ++y) {

@@ -13,6 +13,8 @@ constexpr int kSide = 64;
 /// An ONNX detector from `input`, Nx3x64x64, to `output`, Nx7x64, in YOLOv8's layout. Each 8x8 cell has a box, scored
 /// by how red, green or blue the cell is.
 const std::string& colour_model();
+/// A classifier of the same input, whose logits are the means of its channels. It says nothing about itself.
+const std::string& tint_model();
 /// For another task the last field is 1: an angle, the y of a keypoint at x = 0, or the weight of a mask of what is
 /// lit.
 std::string colour_model(const std::string& task);

@@ -174,3 +174,17 @@ def test_a_failed_save_keeps_the_result(foveal, picture):
 def test_a_full_disk_is_a_failure(foveal, picture):
     with open("/dev/full", "w") as full:
         assert "cannot write" in foveal(*DETECT, picture("a.png"), "--device", "cpu", status=1, stdout=full).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "count"),
+    [("--fit top-left", 1), ("--fit stretch", 2), ("--fit crop", 4), ("--crop-ratio 0.5 --filter antialias-cubic", 16)],
+)
+def test_boxes_come_back_from_any_fit(foveal, flags, count):
+    pixels = np.zeros((128, 256, 3), np.uint8)
+    pixels[32:64, 96:128, 2] = 255
+    cv2.imwrite("wide.png", pixels)
+    (result,) = foveal.json("detect", "colours.onnx", "wide.png", *flags.split())
+    boxes = np.array([found["box"] for found in result["detections"]])
+    assert len(boxes) == count
+    assert [*boxes.min(axis=0)[:2], *boxes.max(axis=0)[2:]] == [96, 32, 128, 64]
