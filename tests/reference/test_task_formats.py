@@ -20,7 +20,9 @@ def written(foveal, tmp_path):
         (tmp_path / "images").mkdir()
         model = Toy(task=task).yolov8().save(tmp_path / "toy.onnx", described=True)
         files = "--save-txt", tmp_path / "labels", "--save-coco", tmp_path / "coco", "--save-csv", tmp_path / "csv"
-        (found,) = detect(foveal, model, write_pictures(tmp_path / "images", [SIZE]), *files, "--device", "cpu")
+        (found,) = detect(
+            foveal, model, write_pictures(tmp_path / "images", [SIZE]), *files, "--device", "cpu", "--multi-label"
+        )
         lines = [np.array(line.split()[1:], float) for line in (tmp_path / "labels/0.txt").read_text().splitlines()]
         rows = csv.DictReader((tmp_path / "csv").read_text().splitlines())
         assert len(found) > 5
@@ -61,7 +63,7 @@ def test_keypoints(foveal, tmp_path, written):
         assert entry["keypoints"] == list(np.ravel(found["keypoints"]))
     assert "kpt_shape" in scored(foveal, tmp_path, status=1).stderr
     (tmp_path / "data.yaml").write_text("val: images\nkpt_shape: [4, 3]")
-    assert json.loads(scored(foveal, tmp_path).stdout)["map50_95"] == pytest.approx(0.995, abs=0.02)
+    assert json.loads(scored(foveal, tmp_path).stdout)["map50_95"] == 0.995
 
 
 def test_rotated_boxes(foveal, tmp_path, written):
