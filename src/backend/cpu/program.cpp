@@ -49,7 +49,8 @@ class CpuExecutor final : public Executor {
     constexpr int kRuns = 7;
     const Workspace workspace = prepare(call);
     std::vector<double> least(schedule_.steps.size(), INFINITY);
-    for (int run = 0; run < kRuns; ++run) {
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+    for (int run = 0; run < kRuns && std::chrono::steady_clock::now() < deadline; ++run) {
       for (size_t step = 0; step < least.size(); ++step) {
         const auto start = std::chrono::steady_clock::now();
         run_step(step, workspace);

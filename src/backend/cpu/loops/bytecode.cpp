@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "ir/interpreter.h"
+
 namespace foveal::backend::cpu {
 namespace {
 
@@ -13,6 +15,7 @@ std::vector<Register> reads(const Instruction& instruction) {
   if (const auto* spread = std::get_if<op::Spread>(&instruction.op)) return {spread->from};
   if (const auto* apply = std::get_if<op::Apply>(&instruction.op)) return apply->arguments;
   if (const auto* read = std::get_if<op::Read>(&instruction.op)) return {read->from.starts};
+  if (const auto* gather = std::get_if<op::Gather>(&instruction.op)) return {gather->from.starts};
   return {};
 }
 
@@ -91,6 +94,25 @@ class Compiler {
     return {{plan_, id}, plan_.reach(id), value(walk.rest), walk.stride};
   }
 
+  std::optional<Register> gathered(const Expr& load) {
+    const auto id = static_cast<ir::ValueId>(load->integer);
+    const int axis = blocking_.column_axis;
+    if (plan_.graph[id].dtype != DType::f32 || along(load->args[0], axis)) return std::nullopt;
+    const auto parts = separated(load->args[0], axis);
+    if (!parts) return std::nullopt;
+    op::Gather gather{{{plan_, id}, plan_.reach(id), value(parts->rest)}};
+    ir::Interpreter offset_at(parts->offset, {});
+    std::vector<int64_t> position(static_cast<size_t>(axis) + 1);
+    for (; position.back() < parts->extent; ++position.back()) {
+      gather.offsets.push_back(static_cast<int32_t>(offset_at(position).integer));
+    }
+    const auto [least, most] = std::ranges::minmax(gather.offsets);
+    gather.range = {least, most};
+    gather.offsets.resize(gather.offsets.size() + size_t{2} * kMaxLanes, least);
+    const Register starts = gather.from.starts;
+    return emit(Kind::real, starts.variation | Variation{false, true}, starts.stage, std::move(gather));
+  }
+
   Register value(const Expr& node) {
     if (const auto known = values_.find(node.get()); known != values_.end()) return known->second.first;
     const Register result = compute(node);
@@ -111,6 +133,7 @@ class Compiler {
       }
       case Fn::accumulator: return {code_.accumulator.place, node->kind, of_output(), Stage::reduced};
       case Fn::load: {
+        if (const auto result = gathered(node)) return *result;
         const TensorRows from = access(node);
         return emit(node->kind, from.starts.variation | Variation{false, from.stride != 0}, from.starts.stage,
                     op::Read{from});

@@ -64,12 +64,18 @@ struct Apply {
 struct Read {
   TensorRows from;
 };
+/// Reads floats at a table of offsets from each row's start, one for each position on the columns' axis.
+struct Gather {
+  TensorRows from;
+  std::vector<int32_t> offsets;  ///< and two vectors of padding
+  ir::Range range;               ///< of those
+};
 
 }  // namespace op
 
 struct Instruction {
   Register result;
-  std::variant<op::Constant, op::Position, op::Spread, op::Apply, op::Read> op;
+  std::variant<op::Constant, op::Position, op::Spread, op::Apply, op::Read, op::Gather> op;
 };
 
 struct Bytecode {

@@ -126,6 +126,24 @@ void Interpreter::execute(const op::Read& read, const Register& result) const {
   });
 }
 
+void Interpreter::execute(const op::Gather& gather, const Register& result) const {
+  const auto* tensor = workspace_.data<float>(gather.from.operand);
+  const int32_t* offsets = gather.offsets.data() + position_[code_.column_axis];
+  const auto reach = static_cast<uint64_t>(gather.from.reach);
+  auto* to = data<float>(result);
+  for (const int64_t start : rows_of(gather.from).starts) {
+    if (address(start, gather.range.low) < reach && address(start, gather.range.high) < reach) {
+      routines_.gather(tensor + start, offsets, columns_, to);
+    } else {
+      for (int64_t i = 0; i < columns_; ++i) {
+        const uint64_t at = address(start, offsets[i]);
+        to[i] = at < reach ? tensor[at] : 0;
+      }
+    }
+    to += columns_;
+  }
+}
+
 void Interpreter::write(const TensorRows& to, const void* values) const {
   const Rows rows = rows_of(to);
   if (to.operand.dtype == DType::f32 && rows.columns > 1) {

@@ -86,7 +86,8 @@ double column_cost(const Nest& nest, const std::vector<Access>& accesses, int ax
   double cost = axis >= nest.rank ? kFold / length : 0;
   for (const auto& [address, weight] : accesses) {
     const auto walk = along(address, axis);
-    const double element = !walk ? 4 : (walk->stride == 0 || walk->stride == 1 ? 0.1 : 1);
+    const double scattered = !walk && separated(address, axis) ? 0.7 : 4;
+    const double element = !walk ? scattered : (walk->stride == 0 || walk->stride == 1 ? 0.1 : 1);
     cost += weight * (element + kRowStart / length);
   }
   return cost;
@@ -142,6 +143,24 @@ std::optional<Along> along(const Expr& address, int axis) {
   if (ir::uses_axis(walk.rest, axis) || walk.stride > kLargestStride || walk.stride < -kLargestStride)
     return std::nullopt;
   return walk;
+}
+
+std::optional<Separated> separated(const Expr& address, int axis) {
+  constexpr int64_t kLongestTable = 16384;
+  Expr offset = address->fn == Fn::linear ? ir::integer(0) : address;
+  for (size_t i = 0; i < address->coefficients.size(); ++i) {
+    if (ir::uses_axis(address->args[i], axis)) offset = offset + address->args[i] * address->coefficients[i];
+  }
+  int64_t extent = 0;
+  for (const Expr& node : ir::post_order(offset)) {
+    if (is_axis(node, axis)) {
+      extent = node->range.high + 1;
+    } else if (node->fn == Fn::index || node->fn == Fn::load || node->fn == Fn::accumulator) {
+      return std::nullopt;
+    }
+  }
+  if (extent == 0 || extent > kLongestTable || !offset->range.within(INT32_MIN, INT32_MAX)) return std::nullopt;
+  return Separated{address - offset, offset, extent};
 }
 
 Blocking choose_blocking(const Nest& nest, int threads) {

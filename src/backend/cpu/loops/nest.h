@@ -32,6 +32,15 @@ struct Along {
 /// Nothing where the axis enters in some other way. Axis -1 enters no address.
 std::optional<Along> along(const ir::Expr& address, int axis);
 
+/// An address as `rest` + an `offset` that depends on one axis alone, as in a channel shuffle or a nearest resize.
+struct Separated {
+  ir::Expr rest;
+  ir::Expr offset;
+  int64_t extent = 0;  ///< of the axis
+};
+/// Nothing unless the offsets make a small table of int32_t, known before any call.
+std::optional<Separated> separated(const ir::Expr& address, int axis);
+
 /// The interpreter works on blocks of `rows` x `columns` positions of two axes. An axis may be -1, for none.
 struct Blocking {
   int row_axis = -1;

@@ -76,6 +76,11 @@ inline void write_rows(float* tensor, const Rows& rows, const float* block) {
   }
 }
 
+inline void gather(const float* from, const int32_t* offsets, int64_t count, float* to) {
+  for (int64_t i = 0; i < count; i += kLanes)
+    store(hn::GatherIndex(kFloats, from, hn::LoadU(kInts, offsets + i)), to + i);
+}
+
 template <class T>
 void spread(const void* from, int64_t row_step, int64_t column_step, int64_t rows, int64_t columns, void* to) {
   const hn::ScalableTag<T> tag;

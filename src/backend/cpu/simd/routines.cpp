@@ -64,6 +64,7 @@ constexpr Routines kRoutines = {
     .elementwise = elementwise,
     .read_rows = read_rows,
     .write_rows = write_rows,
+    .gather = gather,
     .spread = {spread<float>, spread<int64_t>},
     .fold_rows = fold_rows,
     .exponentiate = exponentiate,

@@ -202,6 +202,8 @@ struct Routines {
   /// Between a tensor and a dense block. Reading may write a vector past the block's end.
   void (*read_rows)(const float* tensor, const Rows&, float* block);
   void (*write_rows)(float* tensor, const Rows&, const float* block);
+  /// to[i] = from[offsets[i]], for `count` rounded up to a vector.
+  void (*gather)(const float* from, const int32_t* offsets, int64_t count, float* to);
   /// Fills `rows` x `columns` elements, and up to a vector more, from from[row * row_step + column * column_step].
   /// The column step is 0 or 1. By ir::Kind.
   std::array<void (*)(const void* from, int64_t row_step, int64_t column_step, int64_t rows, int64_t columns, void* to),
