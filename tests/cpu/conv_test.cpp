@@ -79,6 +79,20 @@ TEST(CpuConv, DepthwiseSlicesStripsAndPartialVectorsAreRight) {
   }
 }
 
+TEST(CpuConv, NarrowGroupsOfAnyProportionAreRight) {
+  for (const auto& [inputs, outputs] : {std::pair{4, 4}, std::pair{1, 2}, std::pair{2, 1}, std::pair{3, 5}}) {
+    constexpr int64_t kGroups = 131;
+    const Layer layer(
+        {.inputs = kGroups * inputs, .outputs = kGroups * outputs, .height = 3, .width = 9, .groups = kGroups});
+    const Tensor expected = layer.expected();
+    for (const Routines* routines : supported_routines()) {
+      if (std::max(inputs, outputs) > routines->lanes) continue;
+      EXPECT_EQ(mismatch(layer.run(DepthwiseChoice{}, *routines), expected, kRounding), std::nullopt)
+          << routines->name << ", " << inputs << " to " << outputs;
+    }
+  }
+}
+
 TEST(CpuConv, EveryWinogradSchemeIsRightHoweverItIsSplit) {
   for (const WinogradScheme& scheme : winograd_schemes()) {
     for (const int64_t padding : {0, 1, 6}) {

@@ -31,7 +31,7 @@ class AttentionKernel final : public Kernel {
     blocks_ = std::min(std::max(ceil_div(queries, most_rows), for_all_threads), queries);
     const int64_t rows = ceil_div(queries, blocks_);
     pitch_ = total_width(key_panels_);
-    logit_ = compile(plan, routines_, 4, {2, 3, rows, key_panels_.front().width},
+    logit_ = compile(plan, routines_, {.rank = 4}, {2, 3, rows, key_panels_.front().width},
                      {{in_memory(plan, attention_.logit), true}}, {}, own_);
     packed_ = shared_.reserve<float>(heads_ * head_floats_);
     rows_ = own_.reserve<const float*>(rows);

@@ -24,6 +24,7 @@ class CpuBackend final : public Backend {
                                    const ir::Index& /*at*/) { return match_epilogue(epilogue).has_value(); },
             .step_cost = 4096,
             .unroll_limit = 4,
+            .row_limit = 8192,
             .attention_limit = 1024,
             .split_below = int64_t{4} * kMaxLanes * (machine_.threads - 1)};
   }

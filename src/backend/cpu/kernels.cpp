@@ -62,7 +62,7 @@ class Splitter {
 };
 
 std::unique_ptr<Kernel> make_kernel(const ir::Plan& plan, const ir::Op& op, const Machine& machine) {
-  if (op.as<ir::Map>() != nullptr) return make_map(plan, op, machine);
+  if (op.as<ir::Map>() != nullptr || op.as<ir::RowMap>() != nullptr) return make_map(plan, op, machine);
   if (op.as<ir::Reduce>() != nullptr) return make_reduce(plan, op, machine);
   if (op.as<ir::Pool>() != nullptr) return make_pool(plan, op, machine);
   if (op.as<ir::Resample>() != nullptr) return make_resample(plan, op, machine);

@@ -186,7 +186,8 @@ ConvChoice choose_conv(const ConvProblem& problem, const Machine& machine) {
   constexpr int64_t kLeastTaskWeights = 65536;
   constexpr int64_t kLeastTapDepth = 64;  // repays loading and storing the sums for each tap
   const Image& input = problem.input;
-  if (problem.depthwise()) return DepthwiseChoice{};
+  const bool shares_vectors = 2 * std::max(problem.group_inputs(), problem.group_outputs()) <= machine.routines->lanes;
+  if (problem.depthwise() || (problem.groups > 1 && shares_vectors)) return DepthwiseChoice{};
   if (problem.groups == 1 && problem.taps() > 1 && std::max(problem.window.y.dilation, problem.window.x.dilation) > 1 &&
       input.channels >= kLeastTapDepth) {
     return split_dilated(problem.output, machine);

@@ -32,7 +32,7 @@ struct MatrixVectorChoice {
 /// For one group. Its tasks are those of a direct convolution.
 struct DilatedChoice : DirectChoice {};
 
-/// For one input and one output in each group.
+/// For groups whose inputs fit in a vector, as do their outputs.
 struct DepthwiseChoice {};
 
 using ConvChoice = std::variant<DirectChoice, WinogradChoice, MatrixVectorChoice, DilatedChoice, DepthwiseChoice>;

@@ -16,13 +16,14 @@ std::vector<Register> reads(const Instruction& instruction) {
   if (const auto* apply = std::get_if<op::Apply>(&instruction.op)) return apply->arguments;
   if (const auto* read = std::get_if<op::Read>(&instruction.op)) return {read->from.starts};
   if (const auto* gather = std::get_if<op::Gather>(&instruction.op)) return {gather->from.starts};
+  if (const auto* fold = std::get_if<op::Fold>(&instruction.op)) return {fold->from};
   return {};
 }
 
 class Compiler {
  public:
-  Compiler(const ir::Plan& plan, const Routines& routines, int rank, const Blocking& blocking)
-      : plan_(plan), routines_(routines), rank_(rank), blocking_(blocking) {
+  Compiler(const ir::Plan& plan, const Routines& routines, const Nest& nest, const Blocking& blocking)
+      : plan_(plan), routines_(routines), nest_(nest), blocking_(blocking) {
     code_.column_axis = blocking.column_axis;
     // Integers are the larger kind, so this has room for either.
     code_.accumulator = {registers_++, Kind::integer, of_output(), Stage::reduced};
@@ -38,9 +39,9 @@ class Compiler {
   }
 
  private:
-  Stage stage_of(int axis) const { return axis < rank_ ? Stage::block : Stage::term; }
+  Stage stage_of(int axis) const { return axis < nest_.rank ? Stage::block : Stage::term; }
   Variation of_output() const {
-    const auto has = [&](int axis) { return axis >= 0 && axis < rank_; };
+    const auto has = [&](int axis) { return axis >= 0 && axis < nest_.rank; };
     return {has(blocking_.row_axis), has(blocking_.column_axis)};
   }
 
@@ -113,6 +114,13 @@ class Compiler {
     return emit(Kind::real, starts.variation | Variation{false, true}, starts.stage, std::move(gather));
   }
 
+  Register folded(const ir::RowMap::Statistic& statistic) {
+    const Register terms = spread(value(statistic.term), of_output());
+    const bool down = blocking_.row_axis == nest_.folded_axis;
+    return emit(Kind::real, {!down && terms.variation.by_row, down}, terms.stage,
+                op::Fold{terms, combiner(statistic.reducer)});
+  }
+
   Register value(const Expr& node) {
     if (const auto known = values_.find(node.get()); known != values_.end()) return known->second.first;
     const Register result = compute(node);
@@ -131,7 +139,9 @@ class Compiler {
         return emit(Kind::integer, {axis == blocking_.row_axis, axis == blocking_.column_axis}, stage_of(axis),
                     op::Position{axis});
       }
-      case Fn::accumulator: return {code_.accumulator.place, node->kind, of_output(), Stage::reduced};
+      case Fn::accumulator:
+        if (node->integer > 0) return folded(nest_.statistics[static_cast<size_t>(node->integer - 1)]);
+        return {code_.accumulator.place, node->kind, of_output(), Stage::reduced};
       case Fn::load: {
         if (const auto result = gathered(node)) return *result;
         const TensorRows from = access(node);
@@ -188,7 +198,7 @@ class Compiler {
 
   const ir::Plan& plan_;
   const Routines& routines_;
-  int rank_;
+  const Nest& nest_;
   Blocking blocking_;
   Bytecode code_;
   size_t registers_ = 0;
@@ -199,9 +209,9 @@ class Compiler {
 
 }  // namespace
 
-Bytecode compile(const ir::Plan& plan, const Routines& routines, int rank, const Blocking& blocking,
+Bytecode compile(const ir::Plan& plan, const Routines& routines, const Nest& nest, const Blocking& blocking,
                  const std::vector<Wanted>& wanted, const std::vector<Expr>& stores, ScratchLayout& scratch) {
-  return Compiler(plan, routines, rank, blocking).run(wanted, stores, scratch);
+  return Compiler(plan, routines, nest, blocking).run(wanted, stores, scratch);
 }
 
 }  // namespace foveal::backend::cpu

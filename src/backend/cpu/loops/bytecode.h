@@ -70,12 +70,21 @@ struct Gather {
   std::vector<int32_t> offsets;  ///< and two vectors of padding
   ir::Range range;               ///< of those
 };
+/// Combines a block's rows or columns, whichever the result lacks, by add, max or min.
+struct Fold {
+  Register from;
+  ir::Fn fn = ir::Fn::add;
+};
 
 }  // namespace op
 
+inline ir::Fn combiner(ir::Reducer reducer) {
+  return reducer == ir::Reducer::sum ? ir::Fn::add : (reducer == ir::Reducer::max ? ir::Fn::max : ir::Fn::min);
+}
+
 struct Instruction {
   Register result;
-  std::variant<op::Constant, op::Position, op::Spread, op::Apply, op::Read, op::Gather> op;
+  std::variant<op::Constant, op::Position, op::Spread, op::Apply, op::Read, op::Gather, op::Fold> op;
 };
 
 struct Bytecode {
@@ -94,7 +103,7 @@ struct Wanted {
 };
 
 /// Also computes where `stores` go, and reserves the registers in `scratch`.
-Bytecode compile(const ir::Plan& plan, const Routines& routines, int rank, const Blocking& blocking,
+Bytecode compile(const ir::Plan& plan, const Routines& routines, const Nest& nest, const Blocking& blocking,
                  const std::vector<Wanted>& wanted, const std::vector<ir::Expr>& stores, ScratchLayout& scratch);
 
 }  // namespace foveal::backend::cpu

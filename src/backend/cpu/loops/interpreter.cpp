@@ -126,6 +126,11 @@ void Interpreter::execute(const op::Read& read, const Register& result) const {
   });
 }
 
+void Interpreter::execute(const op::Fold& fold, const Register& result) const {
+  const auto combine = result.variation.by_column ? routines_.fold_columns : routines_.fold_rows;
+  combine(fold.fn, data<float>(fold.from), rows_, columns_, data<float>(result));
+}
+
 void Interpreter::execute(const op::Gather& gather, const Register& result) const {
   const auto* tensor = workspace_.data<float>(gather.from.operand);
   const int32_t* offsets = gather.offsets.data() + position_[code_.column_axis];

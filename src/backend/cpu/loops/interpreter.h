@@ -41,6 +41,7 @@ class Interpreter {
   void execute(const op::Spread& spread, const Register& result) const;
   void execute(const op::Apply& apply, const Register& result) const;
   void execute(const op::Read& read, const Register& result) const;
+  void execute(const op::Fold& fold, const Register& result) const;
   void execute(const op::Gather& gather, const Register& result) const;
 
   const Bytecode& code_;

@@ -7,7 +7,7 @@ LoopKernel::LoopKernel(const ir::Plan& plan, Nest nest, const Blocking& blocking
     : nest_(std::move(nest)), blocking_(blocking), routines_(routines), position_(own_.reserve<int64_t>(nest_.axes())) {
   std::vector<Wanted> wanted = {{nest_.result, true}};
   if (interpret_body) wanted.push_back({nest_.body, false});
-  code_ = compile(plan, routines, nest_.rank, blocking, wanted, nest_.stores, own_);
+  code_ = compile(plan, routines, nest_, blocking, wanted, nest_.stores, own_);
 
   int64_t outputs = 1;
   for (int axis = 0; axis < nest_.rank; ++axis) {
@@ -18,7 +18,7 @@ LoopKernel::LoopKernel(const ir::Plan& plan, Nest nest, const Blocking& blocking
   }
   std::ranges::sort(order_, {},
                     [&](int axis) { return along(nest_.stores[0]->args[0], axis).value_or(Along{}).stride; });
-  block_cost_ = outputs * nest_.reduced_count();
+  block_cost_ = outputs * nest_.reduced_count() * (1 + std::ssize(nest_.statistics));
 }
 
 bool LoopKernel::advance(Walker& walker, std::span<const int> axes) const {
@@ -58,7 +58,8 @@ void LoopKernel::run_block(Walker& walker) const {
 
 std::unique_ptr<Kernel> make_map(const ir::Plan& plan, const ir::Op& op, const Machine& machine) {
   const Nest nest = make_nest(plan, op);
-  return std::make_unique<LoopKernel>(plan, nest, choose_blocking(nest, machine.threads), *machine.routines, false);
+  const Blocking blocking = (nest.folded_axis < 0 ? choose_blocking : choose_row_blocking)(nest, machine.threads);
+  return std::make_unique<LoopKernel>(plan, nest, blocking, *machine.routines, false);
 }
 
 }  // namespace foveal::backend::cpu

@@ -4,13 +4,13 @@
 
 namespace foveal::backend::cpu {
 
-/// Walks an output block by block, in the order that it lies in memory. By itself it is a Map.
+/// Walks an output block by block, in the order that it lies in memory. By itself it is a Map or a RowMap.
 class LoopKernel : public Kernel {
  public:
   /// With `interpret_body`, the nest's body is compiled too, as the second of the results.
   LoopKernel(const ir::Plan& plan, Nest nest, const Blocking& blocking, const Routines& routines, bool interpret_body);
 
-  std::string name() const override { return "map, " + blocks_name(); }
+  std::string name() const override { return (nest_.folded_axis < 0 ? "map, " : "row map, ") + blocks_name(); }
   void run(const Workspace& workspace) const final;
 
  protected:

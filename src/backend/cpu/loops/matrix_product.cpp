@@ -36,9 +36,9 @@ class MatrixProduct final : public LoopKernel {
                 const Factors& factors, const Routines& routines)
       : LoopKernel(plan, nest, blocking, routines, false), depth_axis_(depth_axis) {
     const int64_t depth = std::min(nest.extent(depth_axis), kMostDepth);
-    left_ = compile(plan, routines, nest.rank, {blocking.row_axis, depth_axis, blocking.rows, depth}, {{factors.left}},
-                    {}, own_);
-    right_ = compile(plan, routines, nest.rank, {depth_axis, blocking.column_axis, depth, blocking.columns},
+    left_ = compile(plan, routines, nest, {blocking.row_axis, depth_axis, blocking.rows, depth}, {{factors.left}}, {},
+                    own_);
+    right_ = compile(plan, routines, nest, {depth_axis, blocking.column_axis, depth, blocking.columns},
                      {{factors.right}}, {}, own_);
     const int64_t width = round_up(blocking.columns, routines.lanes);
     rows_ = own_.reserve<const float*>(blocking.rows);

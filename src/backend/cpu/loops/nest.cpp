@@ -18,6 +18,7 @@ std::vector<Expr*> expressions(Nest& nest) {
   std::vector<Expr*> all = {&nest.result};
   if (nest.body) all.push_back(&nest.body);
   for (Expr& store : nest.stores) all.push_back(&store);
+  for (auto& statistic : nest.statistics) all.push_back(&statistic.term);
   return all;
 }
 
@@ -41,6 +42,7 @@ bool merge_two_axes(Nest& nest) {
   for (int outer = 0; outer < nest.axes(); ++outer) {
     for (int inner = 0; inner < nest.axes(); ++inner) {
       if (outer == inner || (outer < nest.rank) != (inner < nest.rank)) continue;
+      if (outer == nest.folded_axis || inner == nest.folded_axis) continue;
       if (nest.extent(outer) <= 1 || nest.extent(inner) <= 1) continue;
       const auto together = [&](const Expr* root) { return move_together(*root, outer, inner, nest.extent(inner)); };
       if (!std::ranges::all_of(expressions(nest), together)) continue;
@@ -120,6 +122,10 @@ Nest make_nest(const ir::Plan& plan, const ir::Op& op) {
     nest.extents.insert(nest.extents.end(), reduce->extents.begin(), reduce->extents.end());
     nest.body = reduce->body;
     nest.result = reduce->epilogue;
+  } else if (const auto* rows = op.as<ir::RowMap>()) {
+    nest.result = rows->body;
+    nest.folded_axis = rows->axis;
+    nest.statistics = rows->statistics;
   } else {
     nest.result = std::get<ir::Map>(op.primitive).body;
   }
@@ -202,6 +208,19 @@ Blocking choose_blocking(const Nest& nest, int threads) {
     blocking.columns = round_up(blocking.columns / 2, kMaxLanes);
   }
   return blocking;
+}
+
+Blocking choose_row_blocking(const Nest& nest, int threads) {
+  constexpr int64_t kMostRows = 256;
+  const Blocking free = choose_blocking(nest, threads);
+  const int64_t length = nest.extent(nest.folded_axis);
+  const int64_t count = std::max<int64_t>(kBlockElements / length, 1);
+  if (free.column_axis != nest.folded_axis && length <= kMostRows) {
+    return {nest.folded_axis, free.column_axis, length,
+            std::min(nest.extent(free.column_axis), round_up(count, kMaxLanes))};
+  }
+  const int other = free.column_axis == nest.folded_axis ? free.row_axis : free.column_axis;
+  return {other, nest.folded_axis, std::min(nest.extent(other), count), length};
 }
 
 Blocking choose_deep_blocking(const Nest& nest, int threads) {

@@ -6,14 +6,16 @@
 
 namespace foveal::backend::cpu {
 
-/// A Map or a Reduce as loops over memory. Each load has one index, its address, and axes that all addresses walk
-/// through together are one axis (the others keep their numbers, with an extent of 1).
+/// A Map, a RowMap or a Reduce as loops over memory. Each load has one index, its address, and axes that all addresses
+/// walk through together are one axis (the others keep their numbers, with an extent of 1).
 struct Nest {
   Shape extents;  ///< the output's axes, then the reduced ones
   int rank = 0;   ///< of the output
   ir::Expr body;  ///< what is reduced; null for a Map
   ir::Expr result;
   std::vector<ir::Expr> stores;  ///< for each output, a load of the element that is written
+  int folded_axis = -1;          ///< of a RowMap's statistics
+  std::vector<ir::RowMap::Statistic> statistics;
 
   int axes() const { return static_cast<int>(extents.size()); }
   int64_t extent(int axis) const { return axis < 0 ? 1 : extents[static_cast<size_t>(axis)]; }
@@ -53,6 +55,8 @@ struct Blocking {
 
 /// Columns follow the axis that loads and stores are cheapest along. Rows follow an axis of the output.
 Blocking choose_blocking(const Nest& nest, int threads);
+/// The same, but each block spans a RowMap's whole axis, with its columns or else with its rows.
+Blocking choose_row_blocking(const Nest& nest, int threads);
 /// The same, but where the outputs are too few to fill a block, as in a global pool, rows follow a reduced axis.
 Blocking choose_deep_blocking(const Nest& nest, int threads);
 

@@ -50,10 +50,8 @@ template <class T>
 class Combine final : public Reduction {
  public:
   Combine(const ir::Plan& plan, const Nest& nest, Reducer reducer, const Machine& machine)
-      : Reduction(plan, nest,
-                  (kReal && reducer != Reducer::min ? choose_deep_blocking : choose_blocking)(nest, machine.threads),
-                  machine),
-        fn_(reducer == Reducer::sum ? (kReal ? Fn::add : Fn::linear) : (reducer == Reducer::max ? Fn::max : Fn::min)),
+      : Reduction(plan, nest, (kReal ? choose_deep_blocking : choose_blocking)(nest, machine.threads), machine),
+        fn_(reducer == Reducer::sum && !kReal ? Fn::linear : combiner(reducer)),
         loop_(routines_.elementwise(fn_, nest.body->kind)),
         folded_(own_.reserve<T>(most_outputs_)),
         partial_(own_.reserve<T>(most_outputs_)) {
@@ -79,13 +77,8 @@ class Combine final : public Reduction {
     T* folded = folded_.in(walker.own);
     const int64_t columns = walker.interpreter.columns();
     if constexpr (kReal) {
-      const int64_t rows = walker.interpreter.rows();
-      if (folds_down_) {
-        (fn_ == Fn::add ? routines_.pool_sum : routines_.pool_max)(
-            {.from = terms, .tap_pitch = columns, .taps = rows, .to = folded, .pixels = 1, .channels = columns});
-      } else {
-        routines_.fold_rows(fn_, terms, rows, columns, folded);
-      }
+      (folds_down_ ? routines_.fold_columns : routines_.fold_rows)(fn_, terms, walker.interpreter.rows(), columns,
+                                                                   folded);
     } else {
       for (int64_t row = 0; row < walker.interpreter.rows(); ++row, terms += columns) {
         uint64_t sum = 0;

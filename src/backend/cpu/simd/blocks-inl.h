@@ -70,6 +70,14 @@ inline void write_rows(float* tensor, const Rows& rows, const float* block) {
       }
       row += 2;
       block += 2 * columns;
+    } else if (interleaved(starts, row, 4)) {  // channels last to planes
+      const int64_t count = interleaved(starts, row, 16) ? 16 : 4;
+      for (; i + 4 <= columns; i += 4) runs_to_rows(block + i, columns, count, to + i * stride, stride);
+      for (; i < columns; ++i) {
+        for (int64_t j = 0; j < count; ++j) to[i * stride + j] = block[j * columns + i];
+      }
+      row += static_cast<size_t>(count - 1);
+      block += (count - 1) * columns;
     } else {
       for (; i < columns; ++i) to[i * stride] = block[i];
     }
@@ -124,6 +132,18 @@ inline void fold_rows(ir::Fn fn, const float* block, int64_t rows, int64_t colum
   if (fn == ir::Fn::add) return fold_rows_by<ir::Fn::add>(block, rows, columns, results);
   if (fn == ir::Fn::max) return fold_rows_by<ir::Fn::max>(block, rows, columns, results);
   fold_rows_by<ir::Fn::min>(block, rows, columns, results);
+}
+
+inline void fold_columns(ir::Fn fn, const float* block, int64_t rows, int64_t columns, float* results) {
+  for (int64_t i = 0; i < columns; i += kLanes) {
+    Vector folded = load(block + i);
+    for (int64_t row = 1; row < rows; ++row) {
+      const Vector value = load(block + row * columns + i);
+      folded =
+          fn == ir::Fn::add ? value + folded : (fn == ir::Fn::max ? maximum(value, folded) : minimum(value, folded));
+    }
+    store(folded, results + i);
+  }
 }
 
 inline float exponentiate(float* values, int64_t count) {

@@ -1,4 +1,4 @@
-// The register tiles of depthwise convolution: a few pixels by a few vectors of channels.
+// The register tiles of depthwise convolution and of narrow groups: a few pixels by a few vectors of channels.
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::backend::cpu::HWY_NAMESPACE {
@@ -54,6 +54,50 @@ inline void multiply_depthwise(const DepthwiseProduct& given) {
   }
   for (; pixel + 4 <= job.pixels; pixel += 4) depthwise_pixels<4, 2>(job, pixel);
   for (; pixel < job.pixels; ++pixel) depthwise_pixels<1, 4>(job, pixel);
+}
+
+/// A shuffle within the vector hands each output its group's first input, then its second, and so on.
+template <int kPixels>
+HWY_INLINE void groups_tile(const DepthwiseProduct& job, const NarrowGroups& groups, int64_t pixel, int64_t vector,
+                            int64_t count) {
+  const auto first_sources = hn::LoadU(kInts, groups.sources.data());
+  Vector sums[kPixels];
+  FOVEAL_UNROLL for (int p = 0; p < kPixels; ++p) sums[p] = load(job.bias + vector * kLanes);
+  for (int64_t y = 0; y < job.down.count; ++y) {
+    const float* row = job.input + pixel * job.pixel_pitch + y * job.down.pitch + vector * groups.vector_inputs;
+    const float* weights =
+        job.weights + (vector * job.window_size + y * job.window_width) * groups.group_inputs * kLanes;
+    for (int64_t x = 0; x < job.across.count; ++x) {
+      Vector inputs[kPixels];
+      FOVEAL_UNROLL for (int p = 0; p < kPixels; ++p) inputs[p] =
+          load(row + x * job.across.pitch + p * job.pixel_pitch, count);
+      for (int32_t i = 0; i < groups.group_inputs; ++i, weights += kLanes) {
+        const auto sources = hn::IndicesFromVec(kFloats, first_sources + hn::Set(kInts, i));
+        const Vector factor = load(weights);
+        FOVEAL_UNROLL for (int p = 0; p < kPixels; ++p) sums[p] =
+            hn::MulAdd(hn::TableLookupLanes(inputs[p], sources), factor, sums[p]);
+      }
+    }
+  }
+  FOVEAL_UNROLL for (int p = 0; p < kPixels; ++p)
+      store(sums[p], job.sums + (pixel + p) * job.sums_pitch + vector * groups.vector_outputs);
+}
+
+template <int kPixels>
+HWY_INLINE void groups_pixels(const DepthwiseProduct& job, const NarrowGroups& groups, int64_t pixel) {
+  int64_t v = 0;
+  for (; v * groups.vector_inputs + kLanes <= job.channels; ++v) groups_tile<kPixels>(job, groups, pixel, v, kLanes);
+  for (; v * groups.vector_inputs < job.channels; ++v) {
+    groups_tile<kPixels>(job, groups, pixel, v, job.channels - v * groups.vector_inputs);
+  }
+}
+
+inline void multiply_groups(const DepthwiseProduct& given, const NarrowGroups& given_groups) {
+  const DepthwiseProduct job = given;
+  const NarrowGroups groups = given_groups;
+  int64_t pixel = 0;
+  for (; pixel + 4 <= job.pixels; pixel += 4) groups_pixels<4>(job, groups, pixel);
+  for (; pixel < job.pixels; ++pixel) groups_pixels<1>(job, groups, pixel);
 }
 
 }  // namespace foveal::backend::cpu::HWY_NAMESPACE

@@ -68,6 +68,15 @@ struct DepthwiseProduct {
   int64_t sums_pitch = 0;
 };
 
+/// Several groups side by side in each vector of a DepthwiseProduct. No vector is moved back, and each tap has weights
+/// for each of a group's inputs.
+struct NarrowGroups {
+  int64_t group_inputs = 1;
+  int64_t vector_inputs = 0;
+  int64_t vector_outputs = 0;
+  std::array<int32_t, kMaxLanes> sources{};  ///< for each output's lane, that of its group's first input
+};
+
 struct ScaledRow {
   const float* row;
   float factor;
@@ -182,6 +191,7 @@ struct Routines {
   /// By vectors - 1 and rows - 1.
   std::array<std::array<void (*)(const Product&), kMaxTileRows>, kMaxTileVectors> multiply;
   void (*multiply_depthwise)(const DepthwiseProduct&);
+  void (*multiply_groups)(const DepthwiseProduct&, const NarrowGroups&);
   /// Adds to `width` sums, a multiple of the lanes.
   void (*add_scaled_rows)(std::span<const ScaledRow>, int64_t width, float* sums);
   void (*finish)(const Finish&, const Activation&);
@@ -211,6 +221,8 @@ struct Routines {
       spread;
   /// Folds each row of a dense block into one value by add, max or min.
   void (*fold_rows)(ir::Fn, const float* block, int64_t rows, int64_t columns, float* results);
+  /// The same for each column. It reads and writes whole vectors.
+  void (*fold_columns)(ir::Fn, const float* block, int64_t rows, int64_t columns, float* results);
   /// Replaces each value by e to the power of its excess over the largest, and returns their sum. It may overwrite the
   /// rest of the last vector.
   float (*exponentiate)(float* values, int64_t count);
