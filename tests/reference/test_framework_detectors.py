@@ -40,7 +40,7 @@ def test_ultralytics(foveal, shared, photos, report, tmp_path, export):
         pytest.importorskip("onnxslim")
     import ultralytics_models
 
-    file = ultralytics_models.export(export.split()[0], shared / "data", tmp_path, **EXPORTS[export])
+    file = ultralytics_models.export(export.split()[0], shared / "data", photos, tmp_path, **EXPORTS[export])
     report(str(Tally(detect(foveal, file, photos, *CPU), ultralytics_models.predict(file, photos)).check()))
 
 

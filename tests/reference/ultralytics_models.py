@@ -17,21 +17,24 @@ from zoo.seeding import seed
 os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_VERBOSE": "false"}
 os.environ.setdefault("YOLO_CONFIG_DIR", tempfile.mkdtemp())
 import ultralytics
+from ultralytics.data.augment import LetterBox
 from ultralytics.utils import ops
 
 SIDE = 320
 
 
-def export(name, data, folder, **options):
+def export(name, data, photos, folder, **options):
     model = (ultralytics.RTDETR if "rtdetr" in name else ultralytics.YOLO)(f"{name}.yaml")
     network = model.model.eval()
-    photo = cv2.resize(cv2.imread(str(data / "images" / "bus.jpg")), (SIDE, SIDE))
+    # Scaled for any others, the scores of some photos would all be 1, and their order a matter of rounding.
+    fit = LetterBox(SIDE, scale_fill="rtdetr" in name)
+    pixels = np.stack([fit(image=cv2.imread(str(photo))) for photo in photos])
     fixed = {key: value.clone() for key, value in network.state_dict().items() if ".dfl." in key}
-    seed(network, torch.from_numpy(photo[None, ..., ::-1].transpose(0, 3, 1, 2) / np.float32(255)))
+    seed(network, torch.from_numpy(pixels[..., ::-1].transpose(0, 3, 1, 2) / np.float32(255)))
     weights = network.state_dict()
     for key, value in weights.items():
-        if re.search(r"cv3\.\d\.2\.bias|dec_score_head\.\d\.bias", key):
-            value -= 3.5  # few of the classes pass
+        if re.search(r"cv3\.\d\.2\.|dec_score_head", key):  # few of the classes pass, and none saturates
+            value.copy_(value / 2 - 2.25 * key.endswith("bias"))
         if re.search(r"bbox_head\.(\d\.)?layers\.2", key):
             value *= 0.1  # jumps would make the next layer's samples chaotic
         if re.search(r"one2one_cv2\.\d\.2\.bias", key):
