@@ -23,9 +23,12 @@ Family family_of(const Evidence& evidence, std::optional<Family> given) {
          evidence.boxes >= 0 ? "detr or rtdetr" : "yolov5, yolov8, yolox, end2end or rtdetr");
   }
   if (!given) return families.front();
-  if (families.size() != 1 || families.front() == *given || evidence.boxes >= 0) return *given;
-  // Where anchors are fewer than a row's fields, their count may fit by chance.
-  if ((families.front() == Family::yolov8) != (evidence.shape[2] > evidence.shape[1])) return *given;
+  if (families.size() != 1 || families.front() == *given) return *given;
+  // DETR's descendants are much alike. Where anchors are fewer than a row's fields, their count may fit by chance.
+  const bool is_arguable = evidence.boxes >= 0
+                               ? given == Family::detr || given == Family::rtdetr
+                               : (families.front() == Family::yolov8) != (evidence.shape[2] > evidence.shape[1]);
+  if (is_arguable) return *given;
   fail(ErrorKind::model, "its output of {} is that of {}, not {}; leave out --family", shape, name_of(families.front()),
        name_of(*given));
 }

@@ -134,6 +134,8 @@ def test_what_cannot_be_told_names_the_flag(foveal, check, file, pictures):
 
     Toy().end2end().save(file)
     assert "that of end2end, not yolov5" in refusal(foveal, file, pictures, "--family", "yolov5")
+    Toy().detr().save(file)
+    assert "that of detr, not yolov8" in refusal(foveal, file, pictures, "--family", "yolov8")
 
 
 def test_a_class_beyond_the_labels_is_an_error(foveal, file, pictures):
