@@ -61,7 +61,7 @@ TEST(Family, WhatIsNoDetectorIsRefused) {
                          "not that of yolov8-pose"));
   EXPECT_TRUE(is_refused(with_output_of({1, 3 * kCells, 9}).output("reals"), "boxes alone"));
   EXPECT_TRUE(is_refused(image_model().node("Flatten", {"images"}, {"logits"}).output("logits"), "1x3072"));
-  EXPECT_TRUE(is_refused(ModelWriter().input("x", {1, 8, 8, 3}).node("Relu", {"x"}, {"y"}).output("y"), "Nx3xHxW"));
+  EXPECT_TRUE(is_refused(ModelWriter().input("x", {1, 8, 8, 5}).node("Relu", {"x"}, {"y"}).output("y"), "Nx3xHxW"));
 }
 
 TEST(Family, LabelsMustNumberTheClasses) {
