@@ -3,8 +3,8 @@
 
 #include "import/ops/elementwise.h"
 #include "import/ops/matrix.h"
-#include "import/ops/normalisation.h"
 #include "import/ops/operators.h"
+#include "import/ops/softmax.h"
 
 namespace foveal::importer::ops {
 namespace {

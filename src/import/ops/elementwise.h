@@ -27,6 +27,7 @@ Expr only_element(const Node& node, ValueId value);
 
 /// `value` as a constant of the kind that `like` has.
 Expr number_like(const Expr& like, int value);
+inline Expr real_of(int64_t number) { return ir::real(static_cast<float>(number)); }
 Expr negated(const Expr& x);
 Expr magnitude(const Expr& x);
 Expr as_real(const Expr& x);

@@ -1,7 +1,7 @@
 // Losses, which a model that was exported with its labels computes beside its scores.
 #include "import/ops/elementwise.h"
-#include "import/ops/normalisation.h"
 #include "import/ops/operators.h"
+#include "import/ops/softmax.h"
 
 namespace foveal::importer::ops {
 namespace {

@@ -35,7 +35,7 @@ const std::vector<Family>& families() {
       family_of("Pooling", {pooling_operators}),
       family_of("Matrices and attention", {matrix_operators, einsum_operators, attention_operators}),
       family_of("Recurrent layers", {recurrent_operators}),
-      family_of("Normalisation", {normalisation_operators}),
+      family_of("Normalisation", {normalisation_operators, softmax_operators}),
       family_of("Activation", {activation_operators}),
       family_of("Arithmetic", {arithmetic_operators, trigonometry_operators}),
       family_of("Logic", {logic_operators}),

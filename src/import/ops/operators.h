@@ -57,6 +57,7 @@ OperatorTable sampling_operators();
 OperatorTable scatter_operators();
 OperatorTable selection_operators();
 OperatorTable sequence_operators();
+OperatorTable softmax_operators();
 OperatorTable transposed_convolution_operators();
 OperatorTable trigonometry_operators();
 

@@ -1,9 +1,9 @@
 // Operators on quantised tensors. Each hands real operands to the function of its float operator.
 #include "import/ops/elementwise.h"
 #include "import/ops/matrix.h"
-#include "import/ops/normalisation.h"
 #include "import/ops/operators.h"
 #include "import/ops/quantised.h"
+#include "import/ops/softmax.h"
 
 namespace foveal::importer::ops {
 namespace {
