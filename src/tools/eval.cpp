@@ -23,7 +23,7 @@ double mean_of(std::span<const double> values) {
 }  // namespace
 
 Dataset read_dataset(const std::filesystem::path& path, bool for_classifier, const DatasetOptions& options) {
-  const bool is_coco = !for_classifier && path.extension() == ".json";
+  const bool is_coco = !for_classifier && (path.extension() == ".json" || path.extension() == ".JSON");
   if (is_coco && !options.split.empty()) fail(ErrorKind::usage, "a COCO file is one split; leave out --split");
   if (!is_coco && !options.images.empty()) fail(ErrorKind::usage, "--images goes with a COCO .json file");
   if (for_classifier) return read_class_folders(path, options);

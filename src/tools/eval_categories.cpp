@@ -64,8 +64,9 @@ std::vector<size_t> classes_by_number(const Dataset& dataset, const std::vector<
   const auto last_used = std::find(used.rbegin(), used.rend(), true);
   const bool in_order = dataset.format == DatasetFormat::yolo ? std::cmp_less_equal(used.rend() - last_used, classes)
                                                               : categories.size() == classes;
-  // DETR has a class for every id up to the last, also for those that COCO leaves out.
-  const bool by_id = categories.front().id >= 0 && std::cmp_equal(categories.back().id, classes - 1);
+  // DETR has a class for every id up to the last, also for those that COCO leaves out. Ids without gaps prove nothing.
+  const bool by_id = categories.front().id >= 0 && std::cmp_equal(categories.back().id, classes - 1) &&
+                     categories.back().id - categories.front().id >= std::ssize(categories);
   std::vector<size_t> numbers;
   for (size_t i = 0; i < categories.size() && (in_order || by_id); ++i) {
     numbers.push_back(in_order ? i : static_cast<size_t>(categories[i].id));
@@ -90,8 +91,8 @@ CategoryMatch match_categories(const Dataset& dataset, std::span<const std::stri
   if (stranger == nullptr) return match;
 
   const std::vector<size_t> numbers = classes_by_number(dataset, used, labels.size());
-  const std::string lack = fmt::format("the model has no class of its own for '{}'",
-                                       stranger->name.empty() ? std::to_string(stranger->id) : stranger->name);
+  const std::string name = stranger->name.empty() ? std::to_string(stranger->id) : stranger->name;
+  const std::string lack = fmt::format("the model has no class of its own for '{}'", name);
   if (numbers.empty()) {
     fail(ErrorKind::usage, "the model has {} classes and the dataset {}{}", labels.size(), categories.size(),
          stranger->name.empty() ? "" : ", and " + lack + "; give the model the dataset's names with --labels");
@@ -107,9 +108,9 @@ CategoryMatch match_categories(const Dataset& dataset, std::span<const std::stri
     }
     match.of_class[numbers[i]] = i;
   }
-  if (!stranger->name.empty() && (has_names || dataset.format != DatasetFormat::yolo)) {
-    match.notice = fmt::format("classes are matched by their order, not by name: '{}' is the model's '{}'",
-                               stranger->name, labels[numbers[static_cast<size_t>(stranger - categories.data())]]);
+  if (dataset.format != DatasetFormat::yolo || (has_names && !stranger->name.empty())) {
+    match.notice = fmt::format("classes are matched by their order, not by name: '{}' is the model's '{}'", name,
+                               labels[numbers[static_cast<size_t>(stranger - categories.data())]]);
   }
   return match;
 }

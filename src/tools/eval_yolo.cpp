@@ -87,7 +87,7 @@ Description read_description(const fs::path& path, const std::string& split) {
   try {
     return described_by(YAML::Load(text), path.has_parent_path() ? path.parent_path() : ".", split);
   } catch (const YAML::Exception& error) {
-    fail(ErrorKind::source, "{}, line {}: {}", to_utf8(path), error.mark.line + 1, error.msg);
+    fail(ErrorKind::source, "{}, line {}: not a dataset's YAML: {}", to_utf8(path), error.mark.line + 1, error.msg);
   } catch (const Error& error) {
     fail(ErrorKind::source, "{}: {}", to_utf8(path), error.what());
   }

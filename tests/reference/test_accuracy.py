@@ -43,20 +43,51 @@ def as_coco(folder):
     return {"info": {}, "images": images, "annotations": annotations, "categories": categories[::-1]}
 
 
-@pytest.mark.slow
-def test_coco_scoring_is_that_of_pycocotools(foveal, shared, tmp_path, report):
-    coco, cocoeval = pytest.importorskip("pycocotools.coco"), pytest.importorskip("pycocotools.cocoeval")
-    annotations, results, images = tmp_path / "truth.json", tmp_path / "found.json", shared / "data/coco64/images"
+@pytest.fixture(scope="module")
+def written(foveal, shared, tmp_path_factory):
+    """The photos' labels as a COCO file, and the detections that `eval` scores as COCO's results."""
+    folder, images = tmp_path_factory.mktemp("coco"), shared / "data/coco64/images"
+    annotations, results = folder / "truth.json", folder / "found.json"
     annotations.write_text(json.dumps(as_coco(images.parent)))
-    ours = evaluate(foveal, shared, annotations, "--images", images)
     flags = "--conf", 0.001, "--multi-label", "--decode", "cpu", "--save-coco", results, "--coco-ids", annotations
     foveal("detect", shared / "data/models/yolov8n.onnx", images, *flags)
+    return annotations, results
 
-    truth = coco.COCO(annotations)
-    theirs = cocoeval.COCOeval(truth, truth.loadRes(str(results)), "bbox")
+
+@pytest.mark.slow
+def test_coco_scoring_is_that_of_pycocotools(foveal, shared, written, report):
+    coco, cocoeval = pytest.importorskip("pycocotools.coco"), pytest.importorskip("pycocotools.cocoeval")
+    ours = evaluate(foveal, shared, written[0], "--images", shared / "data/coco64/images")
+    truth = coco.COCO(written[0])
+    theirs = cocoeval.COCOeval(truth, truth.loadRes(str(written[1])), "bbox")
     theirs.evaluate()
     theirs.accumulate()
     theirs.summarize()
     figures = [ours[key] for key in ("map50_95", "map50", "map75", "map_small", "map_medium", "map_large")]
     report(f"{figures} differ by at most {np.abs(figures - theirs.stats[:6]).max():.1e}")
     np.testing.assert_allclose(figures, theirs.stats[:6], rtol=0, atol=1e-6)
+
+
+def corners(entries):
+    boxes = np.array([entry["bbox"] for entry in entries]).reshape(-1, 4)
+    return np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+
+
+@pytest.mark.slow
+def test_ultralytics_scoring_is_that_of_its_validator(foveal, shared, written, tmp_path, monkeypatch):
+    monkeypatch.setenv("YOLO_CONFIG_DIR", str(tmp_path))
+    monkeypatch.setenv("YOLO_OFFLINE", "true")
+    torch, metrics = pytest.importorskip("torch"), pytest.importorskip("ultralytics.utils.metrics")
+    validator = pytest.importorskip("ultralytics.models.yolo.detect").DetectionValidator(save_dir=tmp_path)
+    truth, found = (json.loads(path.read_text()) for path in written)
+    guessed, rights = [], []
+    for image in truth["images"]:
+        sides = [[one for one in side if one["image_id"] == image["id"]] for side in (truth["annotations"], found)]
+        overlaps = metrics.box_iou(*(torch.tensor(corners(side)) for side in sides))
+        true, given = (torch.tensor([one["category_id"] for one in side]) for side in sides)
+        rights.append(validator.match_predictions(given, true, overlaps).numpy())
+        guessed += [(one["score"], one["category_id"]) for one in sides[1]]
+    objects = np.array([one["category_id"] for one in truth["annotations"]])
+    theirs = metrics.ap_per_class(np.vstack(rights), *np.transpose(guessed), objects)[5]
+    ours = evaluate(foveal, shared, shared / "data/coco64")["classes"]
+    np.testing.assert_allclose([one["map50_95"] for one in ours], theirs.mean(axis=1), rtol=0, atol=1e-6)
