@@ -84,7 +84,11 @@ def test_more_streams_than_places_in_the_decoder(probe, clip, on_gpu):
     assert all([frame["nvdec"] for frame in run.frames(source)] == [True] * 75 for source in range(20))
 
 
-@pytest.mark.parametrize("rounds", [24, pytest.param(250, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("on_gpu", "rounds"),
+    [("cuda", 24), *(pytest.param(*case, marks=pytest.mark.slow) for case in [("simulated", 24), ("cuda", 250)])],
+    indirect=["on_gpu"],
+)
 def test_connecting_leaves_gpu_memory_level(probe, clip, rtsp_server, on_gpu, rounds, request, report):
     """A round has five cameras that answer, five that do not, and a file that NVDEC refuses."""
     if "environment" not in on_gpu:
