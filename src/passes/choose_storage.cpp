@@ -17,6 +17,9 @@ bool find_picked(const Expr& body, std::vector<ValueId>& picked) {
   return loads(body->args[0]).empty() && find_picked(body->args[1], picked) && find_picked(body->args[2], picked);
 }
 
+/// Rows of up to four numbers are points or boxes, which a decoder refines in FP32 and only shows to a layer.
+bool are_coordinates(const Shape& operand) { return operand[1] <= 4 && operand[2] * operand[3] == 1; }
+
 /// The inputs that may be stored in FP16 if the op's result is.
 std::vector<ValueId> rounded_with(const Graph& graph, const Op& op) {
   std::vector<ValueId> inputs;
@@ -35,7 +38,10 @@ void choose_storage(Graph& graph) {
   ByValue<bool> feeds_product;
   for (Op& op : Reversed(graph.ops)) {
     if (op.as<Conv>() != nullptr || op.as<Attention>() != nullptr) {
-      for (const ValueId* operand : operands_of(op)) feeds_product[*operand] = true;
+      for (const ValueId* operand : operands_of(op)) {
+        feeds_product[*operand] =
+            op.as<Attention>() != nullptr || feeds_product[*operand] || !are_coordinates(graph[*operand].shape);
+      }
     }
     Value& result = graph[op.output()];
     if (!feeds_product[op.output()] || !is_real(result.dtype) || op.as<Nms>() != nullptr) continue;

@@ -71,7 +71,7 @@ TEST_P(Backend, HeavyEveryCandidateForRows) {
 TEST_P(Backend, TopKOrdersTiesByPositionAndNanFirst) {
   check([](Cases& cases) {
     for (const auto [rows, length, count] :
-         {std::array<int64_t, 3>{3, 1000, 5}, {1, 8400, 300}, {2, 7, 7}, {2, 1, 1}, {1, 900, 600}, {1, 4500, 4200}}) {
+         {std::array<int64_t, 3>{3, 1000, 5}, {1, 8400, 300}, {2, 7, 7}, {2, 1, 1}, {1, 33000, 600}, {1, 4500, 4200}}) {
       cases.begin(fmt::format("the best {} of {}", count, length));
       Tensor data = count % 2 == 0 ? cases.random.integers(DType::f32, {rows, length}, -40, 40)
                                    : cases.random.reals({rows, length}, -3, 3);

@@ -33,6 +33,13 @@ TEST(Storage, AResidualIsHalf) {
   EXPECT_EQ(stored_bits(net.plan(gpu_like(true))), (std::vector<size_t>{16, 16, 16, 32}));
 }
 
+TEST(Storage, BoxesThatALayerAlsoReadsStayInFullPrecision) {
+  Net net;
+  const ValueId boxes = net.conv(net.input({5, 16, 1, 1}), 4, 1);
+  net.output(net.binary(Fn::add, net.conv(net.conv(boxes, 16, 1), 4, 1), boxes));
+  EXPECT_EQ(stored_bits(net.plan(gpu_like(true))), (std::vector<size_t>{16, 32, 16, 32}));
+}
+
 TEST(Storage, NormalisationBetweenConvsStaysInFullPrecision) {
   Net net;
   net.output(net.conv(net.softmax(net.conv(net.input({1, 3, 6, 6}), 40), 1), 8));

@@ -32,7 +32,7 @@ Schedule choose_schedule(const GpuState& gpu, const ir::Plan& plan, std::span<co
                          const std::vector<std::byte*>& constants);
 
 /// Cached choices of an older version are not used. Raise it when a recipe's Choice or the Schedule changes meaning.
-constexpr int kTuningVersion = 2;
+constexpr int kTuningVersion = 3;
 
 /// The start of the cache key of whatever was timed on this GPU.
 std::string tuning_key(const GpuState& gpu);

@@ -13,9 +13,36 @@ struct Threshold {
   bool is_exact;  ///< whether they all are
 };
 
+constexpr int kBins = 256;
+
+/// One warp finds the bin that the threshold lies in, and with it the byte at `shift`.
+FOVEAL_DEVICE void narrow(Threshold& threshold, const Threshold& known, const int (&bins)[kBins], int shift) {
+  constexpr int kOwn = kBins / 32;
+  const int first = threadIdx.x * kOwn;
+  int total = 0;
+#pragma unroll
+  for (int i = 0; i < kOwn; ++i) total += bins[first + i];
+  int wanted = known.wanted;
+#pragma unroll
+  for (int distance = 1; distance < 32; distance *= 2) {
+    const int other = static_cast<int>(__float_as_uint(ptx::swap_in_warp(__int_as_float(total), distance)));
+    if ((threadIdx.x & distance) == 0) wanted -= other;
+    total += other;
+  }
+#pragma unroll
+  for (int bin = first + kOwn - 1; bin >= first; --bin) {
+    if (wanted > 0 && wanted <= bins[bin]) {
+      threshold = {known.least | static_cast<Key>(bin) << shift, wanted, wanted == bins[bin]};
+    }
+    wanted -= bins[bin];
+  }
+}
+
 template <class P, class Pointers>
 FOVEAL_DEVICE void top_k(const Launch& launch, const Pointers& tensors) {
-  constexpr int kBins = 256;
+  constexpr int kRounds = ceil_div(P::kLength, P::kThreads);
+  constexpr bool kHoldsRow = kRounds <= 32;  // in registers
+  constexpr int kUnroll = kHoldsRow ? kRounds : 8;
   __shared__ Key near_keys[P::kScratchKeys == 0 ? P::kSortedKeys : 1];
   __shared__ int bins[kBins];
   __shared__ Threshold threshold;
@@ -24,9 +51,17 @@ FOVEAL_DEVICE void top_k(const Launch& launch, const Pointers& tensors) {
   Step step(launch);
   const int thread = threadIdx.x;
   const float* row = tensors.template get<float>(P::kInputSlot) + blockIdx.x * static_cast<long long>(P::kLength);
+  const auto score_of = [&](int round) {
+    return fminf(row[least(round * P::kThreads + thread, P::kLength - 1)], __int_as_float(0x7f800000));
+  };
+  float held[kHoldsRow ? kRounds : 1];
   const auto for_each_key = [&](const auto& visit) {
-#pragma unroll 4
-    for (int i = thread; i < P::kLength; i += P::kThreads) visit(key_of(fminf(row[i], __int_as_float(0x7f800000)), i));
+#pragma unroll kUnroll
+    for (int round = 0; round < kRounds; ++round) {
+      const int position = round * P::kThreads + thread;
+      const Key key = key_of(kHoldsRow ? held[round] : score_of(round), position);
+      if (position < P::kLength) visit(key);
+    }
   };
   if (thread == 0) {
     threshold = {0, P::kCount, P::kCount == P::kLength};
@@ -34,6 +69,10 @@ FOVEAL_DEVICE void top_k(const Launch& launch, const Pointers& tensors) {
   }
   step.begin();
   step.work_done();
+  if constexpr (kHoldsRow) {
+#pragma unroll
+    for (int round = 0; round < kRounds; ++round) held[round] = score_of(round);
+  }
   __syncthreads();
 
   // Keys differ, so the last byte ends the search at the latest.
@@ -45,15 +84,7 @@ FOVEAL_DEVICE void top_k(const Launch& launch, const Pointers& tensors) {
       if ((key ^ known.least) >> shift < kBins) atomicAdd(&bins[key >> shift & (kBins - 1)], 1);
     });
     __syncthreads();
-    if (thread < kBins) {
-      int above = 0;
-#pragma unroll 16
-      for (int bin = 0; bin < kBins; ++bin) above += bin > thread ? bins[bin] : 0;
-      const int wanted = known.wanted - above;
-      if (wanted > 0 && wanted <= bins[thread]) {
-        threshold = {known.least | static_cast<Key>(thread) << shift, wanted, wanted == bins[thread]};
-      }
-    }
+    if (thread < 32) narrow(threshold, known, bins, shift);
     __syncthreads();
   }
 

@@ -1,5 +1,6 @@
 // Pooling and depthwise convolution: each thread slides the window for one vector of channels over kColumns
-// neighbouring outputs of a row, so that it loads the pixels which they share once.
+// neighbouring outputs of a row, so that it loads the pixels which they share once. With kHoldsWeights it fetches
+// all its weights into registers while the kernel before still runs.
 #pragma once
 
 #include "backend/cuda/kernels/common.cuh"
@@ -55,6 +56,12 @@ FOVEAL_DEVICE void window(const Launch& launch, const Pointers& tensors) {
 #pragma unroll
   for (int i = 0; i < P::kColumns * kWidth; ++i)
     sums[i / kWidth][i % kWidth] = kHasWeights ? weights[i % kWidth] : neutral;
+  const auto weights_of = [&](int tap) { return load_vector<kWidth>(weights + (1 + tap) * P::kChannels); };
+  Vector<float, kWidth> held[P::kHoldsWeights ? P::kTapsY * P::kTapsX : 1];
+  if constexpr (P::kHoldsWeights) {
+#pragma unroll
+    for (int tap = 0; tap < P::kTapsY * P::kTapsX; ++tap) held[tap] = weights_of(tap);
+  }
   step.begin();
 
   if (image < P::kImages) {
@@ -67,21 +74,23 @@ FOVEAL_DEVICE void window(const Launch& launch, const Pointers& tensors) {
       for (int offset = 0; offset < kSpan; offset += kStep) {
         // A tap outside is loaded from the border and then dropped: without branches, all loads are in flight at once.
         const bool exists = inside(row, P::kHeight) && inside(left + offset, P::kWidth);
-        const auto pixel =
+        auto pixel =
             load_vector<kWidth>(input + static_cast<Index>(portable::clamp_index(row, P::kHeight)) * P::kRowStride +
                                 static_cast<Index>(portable::clamp_index(left + offset, P::kWidth)) * P::kPixelStride);
+        if (kHasWeights && !exists) pixel = {};
 #pragma unroll
         for (int column = 0; column < P::kColumns; ++column) {
           const int distance = offset - column * P::kStrideX;
           const int dx = distance / P::kDilationX;
           if (distance < 0 || distance % P::kDilationX != 0 || dx >= P::kTapsX) continue;
           Vector<float, kWidth> tap;
-          if constexpr (kHasWeights) tap = load_vector<kWidth>(weights + (1 + dy * P::kTapsX + dx) * P::kChannels);
+          if constexpr (kHasWeights)
+            tap = P::kHoldsWeights ? held[dy * P::kTapsX + dx] : weights_of(dy * P::kTapsX + dx);
 #pragma unroll
           for (int e = 0; e < kWidth; ++e) {
             float& sum = sums[column][e];
             if constexpr (kHasWeights) {
-              sum = exists ? fmaf(pixel[e], tap[e], sum) : sum;
+              sum = fmaf(pixel[e], tap[e], sum);
             } else {
               sum = exists ? (kIsMax ? portable::maximum(sum, pixel[e]) : sum + pixel[e]) : sum;
             }
