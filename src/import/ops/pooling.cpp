@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
 
 #include "import/ops/axes.h"
 #include "import/ops/elementwise.h"
@@ -38,23 +40,24 @@ Shape window_sizes(const Slides& slides) {
   return kernel;
 }
 
-/// Where the first maximum of each window lies in the flattened input.
-ValueId places_of_maxima(Node& node, ValueId input, ValueId maxima, const Slides& slides) {
+/// Where the first maximum of each window lies in the flattened input. It is sought anew, since the pool's result may
+/// be rounded to FP16.
+ValueId places_of_maxima(Node& node, ValueId input, const Shape& result, const Slides& slides) {
   const Shape shape = node.shape(0);
-  const auto place = [&](const Index& at, const Index& tap) {
-    const Tap source = tap_of(shape, slides, at, tap);
-    const Expr is_lower = less(node.load(input, source.at), node.load(maxima, at));
-    const Expr none = ir::integer(element_count(shape));
-    return select(source.inside, select(is_lower, none, dot(source.at, dense_strides(shape))), none);
+  const Shape kernel = window_sizes(slides);
+  const auto tap = [&](const Index& at, const Expr& flat) {
+    return tap_of(shape, slides, at, ir::unflatten(flat, kernel));
   };
-  const bool column_major = node.flag("storage_order");
-  const auto reorder = [&](const Expr& flat, const Index&) {
-    if (!column_major) return flat;
-    Strides strides = dense_strides(shape);
+  const auto key = [&](const Index& at, const Index& flat) {
+    const Tap source = tap(at, flat[0]);
+    return select(source.inside, max(node.load(input, source.at), ir::real(-FLT_MAX)), ir::real(-INFINITY));
+  };
+  const ValueId found = node.builder().arg_max(result, element_count(kernel), key).first;
+  Strides strides = dense_strides(shape);
+  if (node.flag("storage_order")) {
     for (size_t axis = 2; axis < shape.size(); ++axis) strides[axis] = count_between(shape, 2, axis);
-    return dot(ir::unflatten(flat, shape), strides);
-  };
-  return node.reduce(ir::Reducer::min, DType::i64, node.builder().shape(maxima), window_sizes(slides), place, reorder);
+  }
+  return node.map(DType::i64, result, [&](const Index& at) { return dot(tap(at, node.load(found, at)).at, strides); });
 }
 
 ValueId max_pool(Node& node) {
@@ -63,7 +66,7 @@ ValueId max_pool(Node& node) {
   const bool holds_bytes = is_byte(node.dtype(0));
   const ValueId input = holds_bytes ? reals_of(node, node.input(0)) : node.real_input(0);
   const ValueId maxima = pool(node, input, ir::Pooling::max, slides);
-  if (node.output_is_read(1)) node.set_output(1, places_of_maxima(node, input, maxima, slides));
+  if (node.output_is_read(1)) node.set_output(1, places_of_maxima(node, input, node.builder().shape(maxima), slides));
   return holds_bytes ? integers_of(node, maxima, node.dtype(0)) : maxima;
 }
 
