@@ -1,5 +1,7 @@
 """The frameworks' conventions around a detector, in NumPy, OpenCV and ONNX Runtime."""
 
+import functools
+
 import cv2
 import numpy as np
 import onnxruntime
@@ -7,13 +9,18 @@ import onnxruntime
 THRESHOLD = 0.25
 
 
+@functools.lru_cache(1)
+def session_of(model):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
 class Picture:
     """A file, fitted into a model's input, and the model's outputs for it."""
 
     def __init__(self, model, path, fit="letterbox", mean=0.0, deviation=1.0):
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 3
-        session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        session = session_of(model.read_bytes())
         image, *masks = session.get_inputs()
         pixels = cv2.imread(str(path))[..., ::-1]
         self.size, self.room = np.array(pixels.shape[1::-1]), np.array(image.shape[:1:-1])
@@ -96,9 +103,9 @@ def rotated_corners(box, angle):
     return box[:2] + (np.array([[1, 1], [1, -1], [-1, -1], [-1, 1]]) * box[2:4] / 2) @ rotation(angle).T
 
 
-def box_iou(a, b):
-    shared = np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0).prod()
-    return shared / ((a[2:] - a[:2]).prod() + (b[2:] - b[:2]).prod() - shared)
+def box_iou(others, box):
+    shared = np.maximum(np.minimum(others[:, 2:], box[2:]) - np.maximum(others[:, :2], box[:2]), 0).prod(1)
+    return shared / ((others[:, 2:] - others[:, :2]).prod(1) + (box[2:] - box[:2]).prod() - shared)
 
 
 def probabilistic_iou(a, b):
@@ -112,11 +119,13 @@ def probabilistic_iou(a, b):
 def suppress(boxes, scores, iou):
     """Which rows stay. Rotated boxes, which have five fields, also fall to boxes that fell."""
     best, classes, rotated = scores.max(1), scores.argmax(1), boxes.shape[1] == 5
-    overlap = probabilistic_iou if rotated else box_iou
     kept, rivals = np.zeros(len(boxes), bool), {}
     for row in np.argsort(-best, kind="stable")[: (best > THRESHOLD).sum()]:
         others = rivals.setdefault(classes[row], [])
-        kept[row] = all(overlap(boxes[other], boxes[row]) <= iou for other in others)
+        if rotated:
+            kept[row] = all(probabilistic_iou(boxes[other], boxes[row]) < iou for other in others)
+        else:
+            kept[row] = (box_iou(boxes[others], boxes[row]) <= iou).all()
         if kept[row] or rotated:
             others.append(row)
     return kept

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 
 import numpy as np
+from agreement import distance
 
 POSITIONS = ("box", "centre", "size", "corners")
 
@@ -61,7 +62,7 @@ class Tally:
         lone = []
         for one in theirs:
             near = [other for other in ours if other["class_id"] == one["class_id"]]
-            near = [other for other in near if largest(other["box"], one["box"]) <= self.limits["pixels"]]
+            near = [other for other in near if distance(other, one) <= self.limits["pixels"]]
             match = min(near, key=lambda other: abs(other["score"] - one["score"]), default=None)
             errors = differences(match, one) if match else {}
             if not match or any(error > self.limits[name] for name, error in errors.items()):
