@@ -1,13 +1,13 @@
 """`foveal detect` gives what Ultralytics and transformers give, on files that they exported."""
 
 import importlib.util
+from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
-from postprocessing import Picture
+from postprocessing import Picture, session_of
 from task_results import Tally, detect
 from zoo import graphs
 
@@ -63,13 +63,14 @@ def test_yolov5_at_960_with_its_raw_levels(foveal, shared, photos, report, tmp_p
 
 
 def processed(processor, file, photo, size):
-    """What transformers makes of the file's outputs, with the photo resized to `size`."""
+    """What transformers makes of the file's outputs, with the photo resized to `size`. Its processors for
+    torchvision round some pixels otherwise than those for Pillow, which foveal follows."""
     import torch
     from PIL import Image
 
     image = Image.open(photo).convert("RGB")
     inputs = processor(images=image, size={"height": size[0], "width": size[1]}, return_tensors="pt")
-    session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
+    session = session_of(Path(file).read_bytes())
     logits, boxes = session.run(None, {port.name: inputs[port.name].numpy() for port in session.get_inputs()})[:2]
     outputs = type("Outputs", (), {"logits": torch.from_numpy(logits), "pred_boxes": torch.from_numpy(boxes)})
     (result,) = processor.post_process_object_detection(outputs, threshold=0.25, target_sizes=[image.size[::-1]])
@@ -102,14 +103,15 @@ def test_trained_detr_with_a_mask_and_any_size(foveal, photos, report, tmp_path)
         network = transformers.DetrForObjectDetection.from_pretrained("facebook/detr-resnet-50")
     except OSError as error:
         pytest.skip(f"the hub does not serve DETR: {error}")
-    file, processor = tmp_path / "detr.onnx", transformers.DetrImageProcessor()
+    file, processor = tmp_path / "detr.onnx", transformers.DetrImageProcessorPil()
     axes = {"pixel_values": {0: "batch", 2: "height", 3: "width"}, "pixel_mask": {0: "batch", 1: "height", 2: "width"}}
     export(network, file, (256, 320), list(axes), dynamic_axes=axes)
 
-    found = detect(foveal, file, photos[:1], *CPU) + detect(
+    # A wide photo: Pillow 13 resizes tall ones in another order than its earlier versions and foveal do.
+    found = detect(foveal, file, photos[1:2], *CPU) + detect(
         foveal, file, photos, *CPU, "--shape=pixel_values=1x3x480x352"
     )
-    expected = [processed(processor, file, photos[0], (800, 1066))]
+    expected = [processed(processor, file, photos[1], (800, 1066))]
     expected += [processed(processor, file, photo, (480, 352)) for photo in photos]
     report(str(Tally(found, expected).check()))
 
@@ -120,7 +122,11 @@ def test_seeded_rtdetr(foveal, photos, report, tmp_path):
     from PIL import Image
     from zoo import modules, seeding
 
-    selected, file, processor = modules.build("rt_detr"), tmp_path / "rtdetr.onnx", transformers.RTDetrImageProcessor()
+    selected, file, processor = (
+        modules.build("rt_detr"),
+        tmp_path / "rtdetr.onnx",
+        transformers.RTDetrImageProcessorPil(),
+    )
     size = {"height": 320, "width": 320}
     seeding.seed(selected, processor(images=Image.open(photos[0]), size=size, return_tensors="pt")["pixel_values"])
     with torch.no_grad():

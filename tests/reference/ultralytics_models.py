@@ -35,6 +35,8 @@ def export(name, data, photos, folder, **options):
     for key, value in weights.items():
         if re.search(r"cv3\.\d\.2\.|dec_score_head", key):  # few of the classes pass, and none saturates
             value.copy_(value / 2 - 2.25 * key.endswith("bias"))
+        if re.search(r"\.cv2\.\d\.2\.weight", key):
+            value *= 0.25  # saturated bins would put boxes' edges just on the lines where masks are cropped
         if re.search(r"bbox_head\.(\d\.)?layers\.2", key):
             value *= 0.1  # jumps would make the next layer's samples chaotic
         if re.search(r"one2one_cv2\.\d\.2\.bias", key):
