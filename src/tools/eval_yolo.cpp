@@ -109,7 +109,7 @@ Description describe_folder(const fs::path& folder, const DatasetOptions& option
 
 /// The last `images` in its path becomes `labels`, unless the labels lie beside the image.
 fs::path labels_file_of(const fs::path& image) {
-  const fs::path beside = fs::absolute(image).lexically_normal().replace_extension(".txt");
+  fs::path beside = fs::absolute(image).lexically_normal().replace_extension(".txt");
   fs::path below = beside.filename();
   for (fs::path folder = beside.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
     if (folder.filename() == "images") return first_present({folder.parent_path() / "labels" / below, beside});

@@ -22,7 +22,9 @@ Evidence::Evidence(const ir::Graph& graph, const importer::Metadata& metadata, c
     const ir::Value& first = graph[graph.outputs.at(0).value];
     fail(ErrorKind::model, "its first output is {} {}, not a detector's rows for {} image(s); {}", name_of(first.dtype),
          to_string(first.shape), input[0],
-         first.shape.size() == 2 ? "try `foveal classify`" : "`foveal run` gives its raw outputs");
+         first.shape.size() == 2 || (first.shape.size() == 4 && first.shape[2] * first.shape[3] == 1)
+             ? "try `foveal classify`"
+             : "`foveal run` gives its raw outputs");
   }
   rows = tables[0];
   const auto are_boxes = [&](size_t place) {
