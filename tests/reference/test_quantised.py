@@ -1,5 +1,6 @@
 """Quantised files give ONNX Runtime's results, and say that they run in floating point."""
 
+import copy
 import json
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -9,7 +10,7 @@ import numpy as np
 import onnx
 import pytest
 from agreement import iou
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 from onnxruntime.quantization import QuantFormat, QuantType, quantize_dynamic, quantize_static
 from text_models import load, noise, oracle, parse, session
 
@@ -45,6 +46,39 @@ def step_of(model, output):
     return next(numpy_helper.to_array(w) for w in model.graph.initializer if w.name == node.input[1])
 
 
+def alone(model, node, tensors, nudge):
+    """ONNX Runtime's result of a quantising node, from the given quantised tensors, with its step times `nudge`."""
+    weights = {weight.name: numpy_helper.to_array(weight) for weight in model.graph.initializer}
+    scales = [i for i, name in enumerate(node.input) if name in weights and weights[name].dtype == np.float32]
+    place = scales[0 if node.op_type == "QLinearConcat" else -1]
+    part = copy.deepcopy(model)
+    del part.graph.node[:], part.graph.input[:], part.graph.output[:]
+    part.graph.node.extend(other for other in model.graph.node if other.output[0] not in tensors)
+    part.graph.node.append(node)
+    part.graph.node[-1].input[place], part.graph.node[-1].output[0] = "nudged", "result"
+    part.graph.output.add(name="result")
+    given = tensors | {"nudged": weights[node.input[place]] * np.float32(nudge)}
+    part.graph.initializer.extend(numpy_helper.from_array(np.asarray(value), name) for name, value in given.items())
+    return oracle(part)[0].astype(int)
+
+
+def check_each_rounding(model, x, kind, target):
+    """Ties are common, as in an average of four bytes, and any float error decides them. Later layers pass that on,
+    so each layer is held to ONNX Runtime's result for foveal's own operands."""
+    nodes = [node for node in model.graph.node if node.op_type.startswith("Q")]
+    opened = copy.deepcopy(model)
+    del opened.graph.output[:]
+    opened.graph.output.extend(helper.make_tensor_value_info(node.output[0], kind.tensor_type, None) for node in nodes)
+    with load(opened, *target) as loaded:
+        tensors = dict(zip((node.output[0] for node in nodes), loaded(x=x), strict=True))
+    for node in nodes:
+        ours = tensors[node.output[0]].astype(int)
+        finer, exact, coarser = (alone(model, node, tensors | {"x": x}, nudge) for nudge in (1 - 1e-4, 1, 1 + 1e-4))
+        assert np.abs(ours - exact).max() <= 1, node.output[0]
+        if target[1] == "fp32":  # only a tie may fall the other way
+            assert ((ours == finer) | (ours == exact) | (ours == coarser)).all(), node.output[0]
+
+
 @pytest.mark.parametrize("form", [QuantFormat.QDQ, QuantFormat.QOperator], ids=["qdq", "operators"])
 @pytest.mark.parametrize("kind", [QuantType.QUInt8, QuantType.QInt8], ids=["unsigned", "signed_per_channel"])
 def test_static_quantisation(target, form, kind, tmp_path):
@@ -57,11 +91,9 @@ def test_static_quantisation(target, form, kind, tmp_path):
         found = loaded(x=x)
         assert len(loaded.notices) == 1
         assert "run in floating point" in loaded.notices[0]
-    # A value next to a rounding boundary may fall on its other side, and later layers pass that on.
+    check_each_rounding(model, x, kind, target)
     for port, ours, theirs in zip(model.graph.output, found, oracle(model, x=x), strict=True):
-        steps = np.round(np.abs(ours - theirs) / step_of(model, port.name))
-        assert steps.max() <= 2
-        assert steps.mean() <= (0.5 if target[1] == "fp16" else 0.1)
+        assert np.round(np.abs(ours - theirs) / step_of(model, port.name)).max() <= 2
 
 
 def test_scores_that_share_a_step_with_boxes_get_a_warning(tmp_path):

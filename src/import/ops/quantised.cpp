@@ -72,7 +72,7 @@ ValueId dynamic_quantize_linear(Node& node) {
   const ValueId reaches = reaches_of(node);
   const Expr below = node.load(reaches, {ir::integer(0)});
   const Expr span = below + node.load(reaches, {ir::integer(1)});
-  const Expr step = select(equal(span, real(0)), real(1), span / real(255));
+  Expr step = select(equal(span, real(0)), real(1), span / real(255));
   const ValueId scale = node.map(DType::f32, {}, [&](const Index&) { return step; });
   const ValueId zero =
       node.map(DType::f32, {}, [&](const Index&) { return call(Fn::round, clamp(below / step, real(0), real(255))); });

@@ -33,7 +33,7 @@ struct Direction {
     return node.load(inputs, {ir::integer(time), at[0], column(at, gate)});
   }
   Expr from_state(ValueId product, const Index& at, int64_t gate) const {
-    const Expr sum = node.load(product, {at[0], column(at, gate)});
+    Expr sum = node.load(product, {at[0], column(at, gate)});
     if (!node.has_input(3)) return sum;
     return sum + node.load(node.real_input(3), {number, column(at, gate) + node.shape(1)[1]});
   }
