@@ -89,10 +89,14 @@ class Compiler {
     return sum;
   }
 
+  /// An address that holds a reduction's result can, although it does not name the columns' axis.
+  bool varies_by_column(const Expr& address) { return value(address).variation.by_column; }
+
   TensorRows access(const Expr& load) {
     const auto id = static_cast<ir::ValueId>(load->integer);
-    const Along walk = along(load->args[0], blocking_.column_axis).value_or(Along{load->args[0], 0});
-    return {{plan_, id}, plan_.reach(id), value(walk.rest), walk.stride};
+    auto walk = along(load->args[0], blocking_.column_axis);
+    if (!walk || varies_by_column(walk->rest)) walk = {load->args[0], 0};
+    return {{plan_, id}, plan_.reach(id), value(walk->rest), walk->stride};
   }
 
   std::optional<Register> gathered(const Expr& load) {
@@ -100,7 +104,7 @@ class Compiler {
     const int axis = blocking_.column_axis;
     if (plan_.graph[id].dtype != DType::f32 || along(load->args[0], axis)) return std::nullopt;
     const auto parts = separated(load->args[0], axis);
-    if (!parts) return std::nullopt;
+    if (!parts || varies_by_column(parts->rest)) return std::nullopt;
     op::Gather gather{{{plan_, id}, plan_.reach(id), value(parts->rest)}};
     ir::Interpreter offset_at(parts->offset, {});
     std::vector<int64_t> position(static_cast<size_t>(axis) + 1);
