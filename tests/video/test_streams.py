@@ -226,11 +226,12 @@ def test_a_motion_jpeg_camera_is_live(probe):
 
 
 @pytest.mark.parametrize("rounds", [12, pytest.param(250, marks=pytest.mark.slow)])
-def test_connecting_leaks_nothing(probe, clip, rtsp_server, decoding, rounds):
+def test_connecting_leaks_nothing(probe, clip, rtsp_server, decoding, rounds, report):
     good = rtsp_server.publish("door", clip("camera_keyframes.mp4"))
     run = probe(good, good, rtsp_server.url("absent"), repeat=rounds, frames=1, reconnect=0, **decoding)
     early, last = run.having("round")[rounds // 3], run.having("round")[-1]
     assert len(run.frames()) == len(run.having("error", 2)) == rounds
+    report("MB of RAM: " + ", ".join(f"{each['resident_mb']:.0f}" for each in run.having("round")[:: rounds // 12]))
     # A joined thread may still be listed for a moment.
     assert last["descriptors"] == early["descriptors"] and last["threads"] <= early["threads"] + 3
     assert last["resident_mb"] < early["resident_mb"] + 8

@@ -8,6 +8,7 @@
 //   pause-ms=N  sleep after each frame                 hold=N     keep so many frames before looking at one
 //   dump=FILE   append each frame as RGB               write=FILE write the frames as a video
 //   quiet=1     print no frames, to time decoding      stdin=1    interrupt all when stdin is closed
+#include <malloc.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -147,6 +148,8 @@ std::string resources() {
   const auto entries = [](const char* folder) {
     return std::distance(std::filesystem::directory_iterator(folder), {});
   };
+  // Each new thread may get an arena of its own, which keeps what was freed in it.
+  ::malloc_trim(0);
   int64_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
   return fmt::format(R"("descriptors": {}, "threads": {}, "resident_mb": {:.1f}, "gpu_mb": {})",
