@@ -31,24 +31,30 @@ struct PlanKey {
   }
 };
 
-bool is_for_one_image(const ModelFile& file) {
-  return std::ranges::all_of(file.inputs(), [](const DeclaredPort& port) {
-    return port.shape && (port.shape->empty() || port.shape->front() == 1);
-  });
+using Names = std::vector<std::string>;
+
+/// A scalar serves all the images of a batch, and so does an input that decides a shape.
+bool holds_images(const std::string& name, const Shape& shape, const Names& deciding) {
+  return !shape.empty() && std::ranges::count(deciding, name) == 0;
 }
 
-/// A task's results for an image must not depend on the others, so a model that would mix them is widened too.
-bool is_kept_apart(const ModelFile& file, const GraphEdit& task) {
-  return task && file.mixes_images() && std::ranges::all_of(file.inputs(), [](const DeclaredPort& port) {
-           return !port.shape || port.shape->empty() || port.shape->front() <= 1;
-         });
+/// Whether a batch must be made from the graph for one image: where an input allows no other, and where the model would
+/// mix the images of a task.
+bool needs_widening(const ModelFile& file, const Names& deciding, const GraphEdit& task) {
+  bool needed = task && file.mixes_images();
+  for (const DeclaredPort& port : file.inputs()) {
+    if (!port.shape || !holds_images(port.name, *port.shape, deciding)) continue;
+    if (port.shape->front() > 1) return false;
+    needed = needed || port.shape->front() == 1;
+  }
+  return needed;
 }
 
 /// Makes each leading extent 1 and returns what they were. Other than positive and equal ones are left to be refused.
-int64_t take_batch(Shapes& shapes) {
+int64_t take_batch(Shapes& shapes, const Names& deciding) {
   int64_t batch = 1;
   for (bool first = true; auto& [name, shape] : shapes) {
-    if (shape.empty() || shape.front() < 1) continue;
+    if (!holds_images(name, shape, deciding) || shape.front() < 1) continue;
     if (!std::exchange(first, false) && shape.front() != batch) {
       fail(ErrorKind::usage, "input '{}' has a batch of {}, but another has {}", name, shape.front(), batch);
     }
@@ -57,18 +63,18 @@ int64_t take_batch(Shapes& shapes) {
   return batch;
 }
 
-Shapes shapes_to_load(const ModelFile& file, const LoadOptions& options) {
+Shapes shapes_to_load(const ModelFile& file, const LoadOptions& options, const Names& deciding, bool widens) {
   const int64_t batch = options.batch;
   if (batch < 0 || batch > UINT16_MAX) fail(ErrorKind::usage, "a batch of {} is out of range", batch);
   if (batch == 0) return file.resolve(options.shapes);
 
   Shapes given = options.shapes;
   for (auto& [name, shape] : given) {
-    if (is_for_one_image(file) && !shape.empty() && shape.front() == batch) shape.front() = 1;
+    if (widens && holds_images(name, shape, deciding) && shape.front() == batch) shape.front() = 1;
   }
   Shapes shapes = file.resolve(given, batch);
   for (auto& [name, shape] : shapes) {
-    if (shape.empty()) continue;
+    if (!holds_images(name, shape, deciding)) continue;
     if (shape.front() != 1 && shape.front() != batch) {
       fail(ErrorKind::usage, "{}: input '{}' is {}, which contradicts a batch of {}", file.name(), name,
            to_string(shape), batch);
@@ -97,7 +103,7 @@ struct Model::State {
   bool widens = false;  ///< whether a batch is made from the graph for one image
   Shapes shapes;
   std::unique_ptr<backend::Backend> backend;
-  std::vector<std::string> deciding = file.deciding_inputs();
+  Names deciding = file.deciding_inputs();
   std::shared_ptr<Compiled> loaded;  ///< null where there are deciding inputs
   std::vector<TensorInfo> declared_inputs;
   std::vector<TensorInfo> declared_outputs;
@@ -116,10 +122,14 @@ struct Model::State {
 
   ir::Graph graph_for(Shapes wanted, const Values& values = {}) const {
     require_values(values);
-    const int64_t batch = widens ? take_batch(wanted) : 1;
+    const int64_t batch = widens ? take_batch(wanted, deciding) : 1;
     ir::Graph graph = file.lower(wanted, values);
     naming_the_model(file, [&] {
       if (batch > 1) passes::widen_batch(graph, batch);
+      // No op reads a deciding input, so only its port has grown.
+      for (const ir::Port& port : graph.inputs) {
+        if (values.contains(port.name)) graph[port.value].shape = wanted.at(port.name);
+      }
       if (edit) edit(graph);
     });
     return graph;
@@ -144,9 +154,8 @@ Model::Model(const std::filesystem::path& path, const LoadOptions& options) : Mo
 Model::Model(ModelFile file, const LoadOptions& options, GraphEdit edit)
     : state_(new State{std::move(file), std::move(edit), options.settings.progress}) {
   State& state = *state_;
-  state.widens = options.batch > 1 && state.deciding.empty() &&
-                 (is_for_one_image(state.file) || is_kept_apart(state.file, state.edit));
-  state.shapes = shapes_to_load(state.file, options);
+  state.widens = options.batch > 1 && needs_widening(state.file, state.deciding, state.edit);
+  state.shapes = shapes_to_load(state.file, options, state.deciding, state.widens);
   std::optional<ir::Graph> graph;
   if (state.deciding.empty() || state.edit) graph = state.graph_for(state.shapes);
   state.backend = open_device(options.device, options.settings);

@@ -40,6 +40,20 @@ def test_a_dynamic_batch_and_size_come_from_flags_or_the_input(run_model, target
         assert relative_error(run_model(model, target, {"x": x}, *flags), oracle(model, x=x)) < LIMITS[target[1]]
 
 
+@pytest.mark.parametrize("images", ["1", "n"])
+def test_an_input_that_decides_a_shape_serves_all_images(run_model, target, images):
+    graph = f"(float[{images}, 3, 4] x, int64[2] shape) => (float[a, b] y) {{ t = Reshape(x, shape) y = Softmax(t) }}"
+    model, inputs = parse(graph), {"x": noise(2, 3, 4), "shape": np.array([-1, 6])}
+    expected = one_after_another([oracle(model, x=x[None], shape=inputs["shape"]) for x in inputs["x"]])
+    assert relative_error(run_model(model, target, inputs, "--batch", 2), expected) < LIMITS[target[1]]
+
+
+def test_a_batch_that_is_dynamic_in_only_one_input(run_model, target):
+    model = parse("(float[n, 4] x, float[1, 4] scale) => (float[n, 4] y) { y = Mul(x, scale) }")
+    inputs = {"x": noise(3, 4), "scale": noise(3, 4, seed=1)}
+    np.testing.assert_array_equal(run_model(model, target, inputs, "--batch", 3)[0], inputs["x"] * inputs["scale"])
+
+
 def test_spare_slots_cause_no_error(foveal, target, tmp_path):
     """The model divides each image by its range, which for a blank one is 0 / 0."""
     graph = """(float[1, 3, 64, 64] x) => (float[1, 7, 64] y) {
