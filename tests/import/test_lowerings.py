@@ -4,7 +4,8 @@ import library
 import numpy as np
 import pytest
 from node_lists import check, of_nodes
-from text_models import load, noise
+from onnx.reference import ReferenceEvaluator
+from text_models import load, noise, parse
 
 
 @pytest.mark.parametrize("batch", [1, 2])
@@ -84,6 +85,31 @@ def test_a_large_scatter_with_constant_indices_is_linear():
     inputs = {"x": noise(count), "places": places}
     with pytest.raises(library.Error, match=r"ScatterND 'y'.*constant indices"):
         load(of_nodes("y = ScatterND(x, places, x)", inputs), "cpu")
+
+
+@pytest.mark.parametrize(("kind", "mode"), [("uint8", "linear"), ("int8", "cubic")])
+def test_resizing_bytes(device, kind, mode):
+    """Quantisers leave a Resize between their integer operators. Doubling is exact, and the cubic overshoots."""
+    text = f'({kind}[1, 2, 5, 6] x) => ({kind}[1, 2, 10, 12] y) {{ y = Resize<mode = "{mode}">(x, , scales) }}'
+    model = parse(text, 19, scales=np.array([1, 1, 2, 2], "f"))
+    x = np.random.default_rng(0).integers(0, 256, (1, 2, 5, 6)).astype(kind)
+    with load(model, device) as loaded:
+        np.testing.assert_array_equal(loaded(x=x)[0], ReferenceEvaluator(model).run(None, {"x": x})[0])
+
+
+def test_batch_normalisation_as_mxnet_writes_it():
+    text = "(float[1, 3, 2, 2] x) => (float[1, 3, 2, 2] y) { y = BatchNormalization<spatial = 0>(x, v, v, v, v) }"
+    x, v = noise(1, 3, 2, 2), np.abs(noise(3, 1, 1))
+    with load(parse(text, 8, v=v.ravel()), "cpu") as loaded:
+        np.testing.assert_allclose(loaded(x=x)[0], (x - v) / np.sqrt(v + 1e-5) * v + v, atol=1e-5)
+    with pytest.raises(library.Error, match="not a value per channel"):
+        load(parse(text, 8, v=np.ones((3, 2, 2), "f")), "cpu")
+
+
+def test_an_uneven_split_is_refused_before_opset_18():
+    """Caffe's Slice is one too, and would give an empty top for a batch that is smaller than the declared one."""
+    with pytest.raises(library.Error, match="axis 0 of 1x4 cannot be split into 2 equal parts"):
+        load(parse("(float[1, 4] x) => (float[a, 4] y, float[b, 4] z) { y, z = Split(x) }"), "cpu")
 
 
 def test_sampling_far_outside(device):

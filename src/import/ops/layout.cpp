@@ -90,7 +90,10 @@ ValueId split(Node& node) {
   if (parts == 0 || node.integer("num_outputs", parts) != parts) refuse("it has the wrong number of outputs");
   Integers even(node.output_count(), ceil_div(input[axis], parts));
   even.back() = input[axis] - even.front() * (parts - 1);
-  const Integers sizes = node.list("split", 1).value_or(even);
+  const auto given = node.list("split", 1);
+  if (!given && node.opset() < 18 && input[axis] % parts != 0)
+    refuse("axis {} of {} cannot be split into {} equal parts", axis, to_string(input), parts);
+  const Integers sizes = given.value_or(even);
   if (std::ssize(sizes) != parts) refuse("it has {} sizes for {} outputs", sizes.size(), parts);
   const Sequence pieces = split_into(node, node.input(0), axis, sizes);
   for (size_t i = 1; i < pieces.size(); ++i) node.set_output(i, pieces[i]);

@@ -17,7 +17,7 @@ Expr per_channel(Node& node, size_t i, const Expr& channel) {
 
 ValueId batch_normalization(Node& node) {
   if (node.flag("training_mode")) refuse("it is in training mode; export the model for inference");
-  if (!node.flag("spatial", true)) refuse("spatial=0 is not supported");
+  node.ignore("spatial");  // MXNet writes 0 with values per channel, and other shapes are refused
   node.ignore("momentum");
   const Expr epsilon = real(node.real("epsilon", 1e-5F));
   const Shape shape = shape_of_rank(node, 0, 2);
@@ -155,7 +155,8 @@ ValueId lrn(Node& node) {
 
 OperatorTable normalisation_operators() {
   return {
-      {"BatchNormalization", {batch_normalization, "Not in training mode, and not with `spatial=0`."}},
+      {"BatchNormalization",
+       {batch_normalization, "Not in training mode. One value per channel, whatever `spatial` says."}},
       {"GroupNormalization", group_normalization},
       {"InstanceNormalization", instance_normalization},
       {"LRN", lrn},

@@ -4,6 +4,7 @@
 
 #include "import/ops/axes.h"
 #include "import/ops/operators.h"
+#include "import/ops/quantised.h"
 
 namespace foveal::importer::ops {
 namespace {
@@ -192,12 +193,13 @@ ValueId resize(Node& node) {
   if (mode != "linear" && mode != "cubic") refuse("the mode '{}' is not supported", mode);
 
   node.ignore("nearest_mode");
-  ValueId value = node.real_input(0);
+  const bool holds_bytes = is_byte(node.dtype(0));
+  ValueId value = holds_bytes ? reals_of(node, node.input(0)) : node.real_input(0);
   // A pass along the last axis reads scattered elements, so it comes while the tensor is smallest.
   const bool grows = !stretches.empty() && stretches.back().scale > 1;
   for (const Stretch& stretch : grows ? std::vector(stretches.rbegin(), stretches.rend()) : stretches)
     value = interpolate(node, value, stretch, filter, transform);
-  return value;
+  return holds_bytes ? quantised(node, value, {}, node.dtype(0)) : value;
 }
 
 }  // namespace
@@ -205,7 +207,10 @@ ValueId resize(Node& node) {
 OperatorTable resize_operators() {
   return {
       {"Resize",
-       {resize, "No `tf_crop_and_resize`. `align_corners` needs a scale that gives a whole size.", {1, 2, 3}}},
+       {resize,
+        "No `tf_crop_and_resize`. `align_corners` needs a scale that gives a whole size. Wider integers than bytes "
+        "need the mode `nearest`.",
+        {1, 2, 3}}},
       {"Upsample", {resize, "", {1}}},
   };
 }
