@@ -13,11 +13,31 @@ constexpr std::array<int, kMaxTileVectors> kTileRows = {10, 6, 4};
 constexpr std::array<int, kMaxTileVectors> kTileRows = {4, 4, 3};
 #endif
 
+// With AVX2's small tiles, counting and prefetching at every step would be a fifth of the instructions.
+constexpr int kLongStep = HWY_TARGET == HWY_AVX2 ? 4 : 1;
+
+template <int kSteps, int kRows, int kVectors>
+HWY_INLINE void multiply_steps(const float* (&rows)[kRows], int64_t k, const float*& weights,
+                               Vector (&sums)[kRows][kVectors], uintptr_t& ahead, uintptr_t ahead_step) {
+  FOVEAL_UNROLL for (int step = 0; step < kSteps; ++step) {
+    Vector factors[kVectors];
+    FOVEAL_UNROLL for (int v = 0; v < kVectors; ++v) factors[v] = load(weights + v * kLanes);
+    FOVEAL_UNROLL for (int r = 0; r < kRows; ++r) {
+      const Vector input = all(rows[r][k + step]);
+      FOVEAL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(input, factors[v], sums[r][v]);
+    }
+    weights += kVectors * kLanes;
+  }
+  // Enough for two tiles to fetch as many weights as they use.
+  constexpr uintptr_t kLinesAhead = (kLanes * kVectors * kSteps + 31) / 32;
+  FOVEAL_UNROLL for (uintptr_t line = 0; line < kLinesAhead; ++line) FOVEAL_PREFETCH(ahead + 64 * line);
+  ahead += kSteps * ahead_step;
+}
+
 template <int kRows, int kVectors>
 void multiply(const Product& product) {
   constexpr int64_t kWidth = kVectors * kLanes;
-  // Enough for two tiles to fetch as many weights as they use.
-  constexpr uintptr_t kLinesAhead = (kWidth + 31) / 32;
+  const uintptr_t step = product.ahead_step;
   uintptr_t ahead = product.ahead;
   for (int64_t first = 0; first < product.tiles * kRows; first += kRows) {
     const float* rows[kRows];
@@ -31,17 +51,10 @@ void multiply(const Product& product) {
     for (const Stretch& stretch : product.stretches) {
       int64_t k = stretch.offset;
       const int64_t end = k + stretch.length;
-      do {
-        Vector factors[kVectors];
-        FOVEAL_UNROLL for (int v = 0; v < kVectors; ++v) factors[v] = load(weights + v * kLanes);
-        FOVEAL_UNROLL for (int r = 0; r < kRows; ++r) {
-          const Vector input = all(rows[r][k]);
-          FOVEAL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(input, factors[v], sums[r][v]);
-        }
-        weights += kWidth;
-        FOVEAL_UNROLL for (uintptr_t line = 0; line < kLinesAhead; ++line) FOVEAL_PREFETCH(ahead + 64 * line);
-        ahead += product.ahead_step;
-      } while (++k != end);
+      if constexpr (kLongStep > 1) {
+        for (; k + kLongStep <= end; k += kLongStep) multiply_steps<kLongStep>(rows, k, weights, sums, ahead, step);
+      }
+      for (; k != end; ++k) multiply_steps<1>(rows, k, weights, sums, ahead, step);
     }
     float* to = product.sums + first * kWidth;
     FOVEAL_UNROLL for (int r = 0; r < kRows; ++r) {
