@@ -153,6 +153,7 @@ class Run:
             self.say(f"{len(models)} models run")
         if "time" in options.parts:
             self.compare(models)
+        self.peer.close()
         self.say(f"missed: {', '.join(self.misses) or 'nothing'}")
 
 
