@@ -1,4 +1,6 @@
 // From a plan's outputs to a frame's result.
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "vision/detection_graph.h"
@@ -68,6 +70,10 @@ void read_result(FrameCall& call, size_t frame, const Network& network, FrameRes
     for (Detection& found : result.detections) {
       found.keypoints.assign(points, points + count);
       points += count;
+      // Positions are clipped to the frame, and NaN has failed the call.
+      if (std::ranges::any_of(found.keypoints, [](const image::Keypoint& point) { return std::isinf(point.score); })) {
+        fail(ErrorKind::numeric, "the model produced a keypoint that is not finite; check its weights");
+      }
     }
   }
 }

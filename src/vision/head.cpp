@@ -43,7 +43,6 @@ std::optional<Task> task_of(const Evidence& evidence, Family family, const HeadH
   if (!told && !written.empty() && !hints.family) {
     fail(ErrorKind::model, "its task is '{}', which gives no boxes; `foveal run` gives its raw outputs", written);
   }
-  if (!told && evidence.prototypes >= 0) told = Task::segment;
   if (told && hints.task && told != hints.task) {
     fail(ErrorKind::model, "it is {}, not {}; leave out --family", name_of(family, *told),
          name_of(family, *hints.task));
@@ -77,6 +76,25 @@ int64_t count_extras(const Evidence& evidence, const Head& head, int64_t fields)
   if (evidence.named == 0)
     fail(ErrorKind::model, "its keypoints cannot be told from its classes; name those with --labels");
   return fields - 4 - evidence.named;
+}
+
+/// Where nothing names the task. A second output may as well be features, so it proves no masks by itself.
+Task untold_task(const Evidence& evidence, const Head& head, const HeadHints& hints) {
+  if (head.prototypes >= 0) {
+    const Shape& second = evidence.graph[head.prototypes].shape;
+    if (head.extras == second[1]) return Task::segment;
+    if (head.extras == 0 && !hints.family) {
+      fail(ErrorKind::model, "its output of {} may be the prototypes of masks, {}; if it is not, give --family {}",
+           to_string(second),
+           conventions_of(head.family).has_tasks ? "for which give --family " + name_of(head.family, Task::segment)
+                                                 : "which are not supported in this family",
+           name_of(head.family));
+    }
+  }
+  if (head.extras <= 0) return Task::detect;
+  fail(ErrorKind::model, "its rows have {} field(s) besides a box and scores; if they are {}, say so with --family {}",
+       head.extras, head.extras == 1 ? "an angle" : "keypoints",
+       name_of(head.family, head.extras == 1 ? Task::obb : Task::pose));
 }
 
 int64_t keypoint_fields_of(const Evidence& evidence, const Head& head) {
@@ -171,11 +189,7 @@ Head recognise_head(const ir::Graph& graph, const importer::Metadata& metadata, 
   head.anchors = evidence.shape[head.anchors_last ? 2 : 1];
   const int64_t fields = evidence.shape[head.anchors_last ? 1 : 2];
   head.extras = task == Task::detect && head.scoring != Scoring::chosen ? 0 : count_extras(evidence, head, fields);
-  if (!task && head.extras > 0) {
-    fail(ErrorKind::model,
-         "its rows have {} field(s) besides a box and scores; if they are {}, say so with --family {}", head.extras,
-         head.extras == 1 ? "an angle" : "keypoints", name_of(family, head.extras == 1 ? Task::obb : Task::pose));
-  }
+  if (!task) head.task = untold_task(evidence, head, hints);
   head.first_extra = fields - head.extras;
   head.classes = count_classes(evidence, head);
   if (head.task == Task::pose) head.keypoint_fields = keypoint_fields_of(evidence, head);

@@ -81,6 +81,23 @@ def test_tasks_without_metadata(foveal, check, file, pictures, family):
     assert "-seg, -pose or -obb" in refusal(foveal, file, pictures, "--family", "yolox-pose", status=2)
 
 
+@pytest.mark.parametrize("family", ["yolov5", "yolov8", "end2end"])
+def test_an_output_of_features_is_not_taken_for_prototypes(foveal, check, file, pictures, family):
+    toy = getattr(Toy(20), family)()
+    toy.outputs.append(toy.grid(8, 8))
+    toy.save(file)
+    assert f"if it is not, give --family {family}\n" in refusal(foveal, file, pictures)
+    reference = {"yolov5": Picture.yolov5, "yolov8": lambda p: p.yolov8(20), "end2end": Picture.end2end}[family]
+    check(reference, "cpu", "--family", family)
+
+
+def test_an_infinite_keypoint_is_an_error(foveal, file, pictures):
+    toy = Toy(task="pose").yolov8()
+    toy.outputs = [toy.op("Add", toy.outputs[0], np.array([0] * 18 + [np.inf])[:, None])]
+    toy.save(file, True)
+    assert "keypoint that is not finite" in refusal(foveal, file, pictures)
+
+
 @pytest.mark.parametrize(("task", "any_class"), [("detect", True), ("segment", False)])
 def test_an_exported_nms_is_replaced(foveal, check, file, pictures, device, task, any_class):
     Toy(task=task).with_nms(0.3, any_class).save(file, True, args={"nms": True}, end2end=False)

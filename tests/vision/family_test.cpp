@@ -59,7 +59,7 @@ TEST(Family, WhatIsNoDetectorIsRefused) {
   EXPECT_TRUE(is_refused(rows().metadata("task", "segment"), "not that of yolov8-seg"));
   EXPECT_TRUE(is_refused(rows().metadata("task", "pose").metadata("kpt_shape", "[17, 0]").metadata("names", "['a']"),
                          "not that of yolov8-pose"));
-  EXPECT_TRUE(is_refused(with_output_of({1, 3 * kCells, 9}).output("reals"), "boxes alone"));
+  EXPECT_TRUE(is_refused(with_output_of({1, 3 * kCells, 9}).output("reals"), "not supported in this family"));
   EXPECT_TRUE(is_refused(image_model().node("Flatten", {"images"}, {"logits"}).output("logits"), "1x3072"));
   EXPECT_TRUE(is_refused(ModelWriter().input("x", {1, 8, 8, 5}).node("Relu", {"x"}, {"y"}).output("y"), "Nx3xHxW"));
 }
