@@ -64,10 +64,11 @@ int eval(const Arguments& arguments, Console& console) {
   for (const tools::Sample& sample : dataset.samples) images.files.push_back(sample.image);
   const vision::Source source = std::move(images);
   const vision::Predictor predictor = vision::load_predictor_for({&source, 1}, path_from_utf8(arguments.model), task);
-  tools::Evaluation evaluation(dataset, predictor, arguments.eval.scoring);
+  const vision::PipelineOptions options = pipeline_options(arguments, predictor);
+  tools::Evaluation evaluation(dataset, predictor, arguments.eval.scoring, options.settings.classes);
   if (!evaluation.notice().empty()) console.notice(evaluation.notice());
 
-  vision::Pipeline pipeline(predictor, pipeline_options(arguments, predictor));
+  vision::Pipeline pipeline(predictor, options);
   pipeline.add(source);
   score_all(pipeline, evaluation, dataset.samples.size(), console);
   const tools::EvalReport report = evaluation.report();

@@ -1,5 +1,6 @@
 #include "tools/eval.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "base/files.h"
@@ -36,11 +37,15 @@ Dataset read_dataset(const std::filesystem::path& path, bool for_classifier, con
 
 std::string_view name_of(Scoring scoring) { return scoring == Scoring::coco ? "coco" : "ultralytics"; }
 
-Evaluation::Evaluation(const Dataset& dataset, vision::Predictor predictor, std::optional<Scoring> scoring)
+Evaluation::Evaluation(const Dataset& dataset, vision::Predictor predictor, std::optional<Scoring> scoring,
+                       std::span<const int> classes)
     : dataset_(dataset),
       predictor_(std::move(predictor)),
       scoring_(scoring.value_or(dataset.format == DatasetFormat::coco ? Scoring::coco : Scoring::ultralytics)),
       match_(match_categories(dataset, predictor_.labels())) {
+  for (size_t id = 0; id < match_.of_class.size() && !classes.empty(); ++id) {
+    if (std::ranges::count(classes, static_cast<int>(id)) == 0) match_.of_class[id].reset();
+  }
   const size_t categories = dataset.categories.size();
   if (predictor_.classifier()) {
     hits_.resize(categories);
@@ -127,7 +132,7 @@ EvalReport Evaluation::report() const {
     report.classes.push_back({static_cast<int>(id), is_unnamed ? name : label, count, figures_of(*category)});
     report.count += count;
   }
-  if (report.classes.empty()) fail(ErrorKind::source, "none of the labelled images gave a result to score");
+  if (report.classes.empty()) fail(ErrorKind::source, "no image that gave a result is labelled with a class to score");
 
   // Accuracy weighs every image alike, and mAP every class.
   report.figures = report.classes.front().figures;
@@ -139,8 +144,9 @@ EvalReport Evaluation::report() const {
   }
   for (size_t size = 1; size < meters_.size(); ++size) {
     std::vector<double> means;
-    for (size_t category = 0; category < dataset_.categories.size(); ++category) {
-      if (meters_[size].objects(category) > 0) means.push_back(mean_of(meters_[size].average_precision(category)));
+    for (const std::optional<size_t>& category : match_.of_class) {
+      if (!category || meters_[size].objects(*category) == 0) continue;
+      means.push_back(mean_of(meters_[size].average_precision(*category)));
     }
     if (!means.empty())
       report.figures.push_back({kCocoSizes[size - 1].key, kCocoSizes[size - 1].title, mean_of(means)});

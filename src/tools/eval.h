@@ -44,8 +44,9 @@ std::string_view name_of(Scoring scoring);
 /// Holds a model's results to a dataset, which must outlive it.
 class Evaluation {
  public:
-  /// Throws where the model's classes or task are not the dataset's.
-  Evaluation(const Dataset& dataset, vision::Predictor predictor, std::optional<Scoring> scoring);
+  /// Scores only the model's `classes`, unless there are none. Throws where its classes or task are not the dataset's.
+  Evaluation(const Dataset& dataset, vision::Predictor predictor, std::optional<Scoring> scoring,
+             std::span<const int> classes);
 
   /// How classes were matched, where that is worth saying.
   const std::string& notice() const { return match_.notice; }
@@ -65,7 +66,7 @@ class Evaluation {
   const Dataset& dataset_;
   const vision::Predictor predictor_;
   const Scoring scoring_;
-  const CategoryMatch match_;
+  CategoryMatch match_;
   int64_t images_ = 0;
   std::vector<PrecisionMeter> meters_;  ///< for all objects, and under COCO's rules then for each size
   std::vector<Hits> hits_;              ///< by category

@@ -62,8 +62,10 @@ std::vector<bool> categories_in_use(const Dataset& dataset) {
 std::vector<size_t> classes_by_number(const Dataset& dataset, const std::vector<bool>& used, size_t classes) {
   const std::vector<Category>& categories = dataset.categories;
   const auto last_used = std::find(used.rbegin(), used.rend(), true);
-  const bool in_order = dataset.format == DatasetFormat::yolo ? std::cmp_less_equal(used.rend() - last_used, classes)
-                                                              : categories.size() == classes;
+  // Without names, YOLO's labels do not tell of classes beyond the last one that they use.
+  const bool is_uncounted = dataset.format == DatasetFormat::yolo && categories.front().name.empty();
+  const bool in_order =
+      is_uncounted ? std::cmp_less_equal(used.rend() - last_used, classes) : categories.size() == classes;
   // DETR has a class for every id up to the last, also for those that COCO leaves out. Ids without gaps prove nothing.
   const bool by_id = categories.front().id >= 0 && std::cmp_equal(categories.back().id, classes - 1) &&
                      categories.back().id - categories.front().id >= std::ssize(categories);
@@ -108,7 +110,8 @@ CategoryMatch match_categories(const Dataset& dataset, std::span<const std::stri
     }
     match.of_class[numbers[i]] = i;
   }
-  if (dataset.format != DatasetFormat::yolo || (has_names && !stranger->name.empty())) {
+  if (dataset.format != DatasetFormat::yolo || (has_names && !stranger->name.empty()) ||
+      categories.size() != labels.size()) {
     match.notice = fmt::format("classes are matched by their order, not by name: '{}' is the model's '{}'", name,
                                labels[numbers[static_cast<size_t>(stranger - categories.data())]]);
   }

@@ -72,6 +72,19 @@ def test_the_rules_can_be_chosen_and_people_get_a_table(foveal, dataset):
     assert "3 images, 4 objects, ultralytics scoring" in done.stdout
     assert "1 of 3 images have no label file" in done.stderr
 
+    # Labels that never reach the model's last class may be numbered otherwise.
+    assert "by their order" not in done.stderr
+    Path("data/labels/a.txt").unlink()
+    assert "'0' is the model's 'red'" in foveal("eval", "colours.onnx", "data").stderr
+
+
+def test_only_the_chosen_classes_are_scored(foveal, dataset):
+    dataset(images="data/val2017")
+    (report,) = foveal.json("eval", "colours.onnx", coco_file(), "--classes", "blue")
+    assert [each["label"] for each in report["classes"]] == ["blue"]
+    assert (report["objects"], report["map50_95"], report["map_small"]) == (1, 1, 1)
+    assert "a class to score" in foveal("eval", "colours.onnx", coco_file(), "--classes", "green", status=1).stderr
+
 
 @pytest.mark.parametrize(
     "text",
@@ -116,6 +129,7 @@ def test_data_that_cannot_be_scored_is_refused(foveal, dataset):
     assert "set.yaml, line 2" in stderr("set.yaml", "val: data\nnames: a: b")
     assert "no 'val' entry" in stderr("set.yaml", "train: data")
     assert "from 0 to 1" in stderr("set.yaml", "val: data/images\nnames: [a, b]")
+    assert "3 classes and the dataset 4" in stderr("set.yaml", "val: data/images\nnames: [a, b, c, d]", status=2)
     assert "no list of categories" in stderr("results.json", "[]")
     assert "3 classes and the dataset 8" in stderr("data/labels/a.txt", box_line(7, 0, 0), status=2)
     Path("data/labels").rename("data/annotations")
