@@ -1,5 +1,6 @@
 // FP16 pays where tensor cores read it. So a value is stored in FP16 if it is on its way into a Conv or an Attention,
 // and what follows the last Convs (box decoding, softmax) or stands between Maps and reductions (normalisation) is not.
+#include <algorithm>
 
 #include "passes/passes.h"
 #include "passes/reversed.h"
@@ -32,9 +33,30 @@ std::vector<ValueId> rounded_with(const Graph& graph, const Op& op) {
   return inputs;
 }
 
+/// The values that a statistic is subtracted from. What is left may be as small as their rounding to FP16.
+/// So a normalisation's input stays in FP32, and a layer that reads it too gets a copy.
+ByValue<bool> find_centred(Graph& graph) {
+  const Uses uses(graph);
+  const auto is_statistic = [&](const Expr& node) {
+    return node->fn == Fn::load ? uses.written_by<Reduce>(graph, source_of(node)) != nullptr
+                                : node->fn == Fn::accumulator && node->integer > 0;
+  };
+  ByValue<bool> centred;
+  for (Op& op : graph.ops) {
+    for (const Expr* expr : expressions_of(op)) {
+      for (const Expr& node : post_order(*expr)) {
+        if (node->fn != Fn::sub || node->args[0]->fn != Fn::load) continue;
+        if (std::ranges::any_of(post_order(node->args[1]), is_statistic)) centred[source_of(node->args[0])] = true;
+      }
+    }
+  }
+  return centred;
+}
+
 }  // namespace
 
 void choose_storage(Graph& graph) {
+  const ByValue<bool> centred = find_centred(graph);
   ByValue<bool> feeds_product;
   for (Op& op : Reversed(graph.ops)) {
     if (op.as<Conv>() != nullptr || op.as<Attention>() != nullptr) {
@@ -44,7 +66,8 @@ void choose_storage(Graph& graph) {
       }
     }
     Value& result = graph[op.output()];
-    if (!feeds_product[op.output()] || !is_real(result.dtype) || op.as<Nms>() != nullptr) continue;
+    if (!feeds_product[op.output()] || centred[op.output()]) continue;
+    if (!is_real(result.dtype) || op.as<Nms>() != nullptr) continue;
     result.dtype = DType::f16;
     for (const ValueId id : rounded_with(graph, op)) feeds_product[id] = true;
   }

@@ -40,6 +40,16 @@ TEST(Storage, BoxesThatALayerAlsoReadsStayInFullPrecision) {
   EXPECT_EQ(stored_bits(net.plan(gpu_like(true))), (std::vector<size_t>{16, 32, 16, 32}));
 }
 
+TEST(Storage, AConvGetsACopyOfWhatIsAlsoNormalised) {
+  Net net;
+  const ValueId stream = net.conv(net.input({1, 3, 6, 6}), 40);
+  net.output(net.conv(standardised(net.build, stream, 1), 8));
+  net.output(net.conv(stream, 8));
+  const Plan plan = net.plan(gpu_like(true));
+  EXPECT_EQ(stored_bits(plan).front(), 32);
+  EXPECT_TRUE(computes(plan, gpu_like(true), net));
+}
+
 TEST(Storage, NormalisationBetweenConvsStaysInFullPrecision) {
   Net net;
   net.output(net.conv(net.softmax(net.conv(net.input({1, 3, 6, 6}), 40), 1), 8));

@@ -26,6 +26,12 @@ def between_products(norm):
         product = MatMul(x, m0)\n h = Add(product, bias)\n {norm}\n y = MatMul(n, m1) }}"""
 
 
+def beside_a_layer(norm, other):
+    return f"""(float[1, 16, 8, 8] x) => (float[1, 32, 8, 8] y, float[1, 32, 8, 8] z) {{
+        h = Conv<pads = [1, 1, 1, 1]>(x, w0, bias)\n {norm}\n y = Conv(n, w1)
+        other = {other}\n z = Conv(other, w1) }}"""
+
+
 GROUPS = {"before": "h = Reshape(first, groups)", "after": "normed = Reshape(n, image)"}
 NORMS = {
     "layer_convolutions": between_convolutions(standardised([1])),
@@ -38,6 +44,9 @@ NORMS = {
         f"wide = Reshape(h, groups)\n {standardised([2]).replace('(h', '(wide').replace('n = Div', 'g = Div')}"
         "\n n = Reshape(g, tokens)"
     ),
+    # The input of the norm is on its way into a convolution too, as in a pre-activation block.
+    "layer_beside_a_residual": beside_a_layer(standardised([1]), "Add(y, h)"),
+    "instance_beside_a_shortcut": beside_a_layer(standardised([2, 3]), "Identity(h)"),
     # The stream is both the input of a norm and the residual of a product that feeds another.
     "layer_in_a_residual_stream": f"""(float[1, 16, 32] x) => (float[1, 16, 32] y) {{
         product = MatMul(x, m0)\n h = Add(product, bias)\n {standardised([-1])}\n update = MatMul(n, m1)
