@@ -114,6 +114,12 @@ CLI::App& add_eval(CLI::App& parent, Arguments& arguments) {
   return app;
 }
 
+CLI::App& add_explain(CLI::App& parent, Arguments& arguments) {
+  CLI::App& app = add_model_command(parent, "explain", "Say where the network's nodes run, and as what", arguments);
+  app.add_flag("--steps", arguments.bench.steps, "List each step with its nodes");
+  return app;
+}
+
 CLI::App& add_bench(CLI::App& parent, Arguments& arguments) {
   CLI::App& app = add_model_command(parent, "bench", "Time the network alone, or sources to results", arguments);
   CLI::Option* source = add_sources(app, arguments, "Videos and streams, or images to fill the batch from");
@@ -159,6 +165,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   add_detect(app, arguments).callback([&] { arguments.command = Command::detect; });
   add_classify(app, arguments).callback([&] { arguments.command = Command::classify; });
   add_eval(app, arguments).callback([&] { arguments.command = Command::eval; });
+  add_explain(app, arguments).callback([&] { arguments.command = Command::explain; });
   add_bench(app, arguments).callback([&] { arguments.command = Command::bench; });
   add_run(app, arguments).callback([&] { arguments.command = Command::run; });
   add_cache(app, arguments);

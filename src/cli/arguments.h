@@ -10,7 +10,7 @@
 
 namespace foveal::cli {
 
-enum class Command : uint8_t { detect, classify, eval, bench, run, cache_list, cache_clear };
+enum class Command : uint8_t { detect, classify, eval, explain, bench, run, cache_list, cache_clear };
 
 /// The command line, checked as far as it can be without opening a file. Paths are UTF-8.
 struct Arguments {

@@ -11,6 +11,7 @@ enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongCall = 2, kNoDevice = 
 /// `detect` and `classify`. Returns the exit status.
 int predict(const Arguments& arguments, Console& console);
 int eval(const Arguments& arguments, Console& console);
+void explain(const Arguments& arguments, Console& console);
 void bench(const Arguments& arguments, Console& console);
 void run(const Arguments& arguments, Console& console);
 void list_cache(const Arguments& arguments, Console& console);

@@ -12,6 +12,7 @@ int dispatch(Arguments arguments, Console& console) {
     case Command::detect:
     case Command::classify: return predict(arguments, console);
     case Command::eval: return eval(arguments, console);
+    case Command::explain: explain(arguments, console); break;
     case Command::bench: bench(arguments, console); break;
     case Command::run: run(arguments, console); break;
     case Command::cache_list: list_cache(arguments, console); break;

@@ -8,7 +8,8 @@
 namespace foveal::ir {
 namespace {
 
-/// A broadcast of constants that is larger than this and than its operands stays an op, which fuses into its readers.
+/// A broadcast of constants that is larger than this and than four times its operands stays an op, which fuses into its
+/// readers. The phases of a transposed convolution pad its weights by less than that.
 constexpr int64_t kFoldedGrowthLimit = int64_t{1} << 24;
 
 /// Whether all elements have the same bits, as in a mask that masks nothing.
@@ -272,7 +273,7 @@ void Builder::append(Op op) {
     folds = folds && graph_[id].constant;
     operand_size += element_count(graph_[id].shape);
   }
-  if (!folds || size > std::max(operand_size, kFoldedGrowthLimit)) {
+  if (!folds || size > std::max(4 * operand_size, kFoldedGrowthLimit)) {
     op.origins = origins_;
     graph_.ops.push_back(std::move(op));
     return;

@@ -12,6 +12,19 @@ std::string line(const Json& json) { return json.dump(-1, ' ', false, Json::erro
 
 double rounded(double value) { return std::round(value * 1e4) / 1e4; }
 
+Json json_of(const backend::Transfers& transfers) {
+  return {{"uploads", transfers.uploads},
+          {"uploaded_bytes", transfers.uploaded_bytes},
+          {"downloads", transfers.downloads},
+          {"downloaded_bytes", transfers.downloaded_bytes}};
+}
+
+Json names_of(const std::vector<ir::Origin>& nodes) {
+  Json names = Json::array();
+  for (const ir::Origin& node : nodes) names.push_back(node.name);
+  return names;
+}
+
 }  // namespace
 
 std::string bench_json(const BenchReport& report) {
@@ -37,15 +50,30 @@ std::string bench_json(const BenchReport& report) {
     json["idle_cpu_percent"] = rounded(report.idle_cpu_percent);
     json["after_idle_ms"] = rounded(report.after_idle_ms);
   }
-  json["transfers"] = {{"uploads", report.transfers.uploads},
-                       {"uploaded_bytes", report.transfers.uploaded_bytes},
-                       {"downloads", report.transfers.downloads},
-                       {"downloaded_bytes", report.transfers.downloaded_bytes}};
+  json["transfers"] = json_of(report.transfers);
   json["step_count"] = report.step_count;
   for (const StepTime& step : report.steps) {
     const Json time = step.microseconds ? Json(rounded(*step.microseconds)) : Json();
     json["steps"].push_back({{"kernel", step.kernel}, {"node", step.node}, {"us", time}});
     if (!step.note.empty()) json["steps"].back()["note"] = step.note;
+  }
+  return line(json);
+}
+
+std::string explanation_json(const Explanation& report) {
+  Json json = {{"model", report.model},
+               {"device", report.device},
+               {"device_name", report.description},
+               {"precision", name_of(report.precision)},
+               {"notes", report.notes},
+               {"transfers", json_of(report.transfers)},
+               {"steps", Json::array()},
+               {"folded", names_of(report.folded)}};
+  for (const ExplainedStep& step : report.steps) {
+    json["steps"].push_back({{"device", report.device},
+                             {"kernel", step.kernel},
+                             {"precision", name_of(step.precision)},
+                             {"nodes", names_of(step.nodes)}});
   }
   return line(json);
 }

@@ -11,7 +11,7 @@ from onnx import helper
 def test_version_and_help(foveal):
     assert re.fullmatch(r"foveal \d+\.\d+\.\d+\n", foveal("--version").stdout)
     manual = (Path(__file__).parents[2] / "docs" / "cli.md").read_text()
-    for command in ("detect", "bench", "run", "cache"):
+    for command in ("detect", "classify", "explain", "bench", "run", "cache"):
         assert command in foveal("--help").stdout
         flags = set(re.findall(r"--[a-z][a-z-]+", foveal(command, "--help").stdout))
         assert "--json" in flags
