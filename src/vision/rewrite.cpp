@@ -138,7 +138,10 @@ void fill_pixel_mask(onnx::Model& model) {
 /// DETR's processor makes a 4:3 photo this large. RT-DETR, which samples grids, has YOLO's size.
 void note_detr_size(onnx::Model& model) {
   const auto is_table = [&](size_t i) { return model.outputs[i].shape && model.outputs[i].shape->size() == 3; };
-  if (model.outputs.size() < 2 || !is_table(0) || !is_table(1)) return;
+  const auto may_be_boxes = [&](size_t i) {
+    return model.outputs[i].shape->back() == 4 || model.outputs[i].shape->back() == importer::kDynamic;
+  };
+  if (model.outputs.size() < 2 || !is_table(0) || !is_table(1) || !(may_be_boxes(0) || may_be_boxes(1))) return;
   if (std::ranges::count(model.nodes, "GridSample", &onnx::Node::type) == 0)
     model.metadata.try_emplace("imgsz", "[800, 1066]");
 }

@@ -32,7 +32,7 @@ ValueId times_constant(ir::Builder& builder, ValueId rows, const Tensor& filters
 
 void expect_product(bool depths_match, const Shape& a, const Shape& b) {
   if (!depths_match || element_count(a) == 0 || element_count(b) == 0)
-    refuse("{} and {} cannot be multiplied", to_string(a), to_string(b));
+    refuse("{} and {} cannot be multiplied: the inner extents must be equal, and none 0", to_string(a), to_string(b));
 }
 
 /// The axes before a matrix's two. A vector has none.
