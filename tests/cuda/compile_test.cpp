@@ -17,6 +17,9 @@ namespace {
 
 using namespace backend::cuda;
 
+/// The whole plans of all cards take over a minute on two cores.
+bool wants_whole_plans() { return environment("FOVEAL_TEST_WHOLE_PLANS").has_value(); }
+
 class Compile : public testing::TestWithParam<int> {
  protected:
   void SetUp() override {
@@ -58,7 +61,7 @@ class Compile : public testing::TestWithParam<int> {
 };
 
 TEST_P(Compile, EveryTemplate) {
-  compile(little_detector(), backend::Precision::automatic, 2);
+  compile(little_detector(), backend::Precision::automatic, wants_whole_plans() ? 2 : 1);
   if (GetParam() >= 75) compile(little_detector(), backend::Precision::fp32, 1);
   EXPECT_TRUE(Compiler(*nvrtc_, GetParam(), GetParam()).compile(kPixelCopySource).starts_with("\177ELF"));
 }
@@ -82,8 +85,7 @@ TEST_P(Compile, TrainedDetector) {
   const std::string name = architecture == 75 ? "yolox_nano" : (architecture == 120 ? "yolov5n_fp16" : "yolov8n");
   const auto model = shared_file("data/models/" + name + ".onnx");
   if (!model) GTEST_SKIP() << kNoSharedData;
-  // The whole plans of all cards take over a minute on two cores.
-  compile(detector_from(*model), backend::Precision::automatic, 1, environment("FOVEAL_TEST_WHOLE_PLANS") ? 1 : 4);
+  compile(detector_from(*model), backend::Precision::automatic, 1, wants_whole_plans() ? 1 : 4);
 }
 
 INSTANTIATE_TEST_SUITE_P(Cards, Compile, testing::Values(61, 75, 86, 90, 120),
