@@ -32,19 +32,22 @@ def photos(shared):
     return [*sorted((shared / "data" / "images").glob("*.jpg")), *coco[:2], coco[9]]
 
 
-@pytest.mark.parametrize("export", EXPORTS)
-def test_ultralytics(foveal, shared, photos, report, tmp_path, export):
+@pytest.fixture
+def ultralytics_models():
     if not importlib.util.find_spec("ultralytics"):  # importing it would come before it is told to stay offline
         pytest.skip("Ultralytics is not installed")
+    return importlib.import_module("ultralytics_models")
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_ultralytics(foveal, shared, photos, report, tmp_path, ultralytics_models, export):
     if EXPORTS[export].get("simplify"):
         pytest.importorskip("onnxslim")
-    import ultralytics_models
-
     file = ultralytics_models.export(export.split()[0], shared / "data", photos, tmp_path, **EXPORTS[export])
     report(str(Tally(detect(foveal, file, photos, *CPU), ultralytics_models.predict(file, photos)).check()))
 
 
-def test_yolov5_at_960_with_its_raw_levels(foveal, shared, photos, report, tmp_path):
+def test_yolov5_at_960_with_its_raw_levels(foveal, shared, photos, report, tmp_path, ultralytics_models):
     model, file = graphs.widened(onnx.load(shared / "data" / "models" / "yolov5n_fp16.onnx")), tmp_path / "yolov5n.onnx"
     for tensor in (node.attribute[0].t for node in model.graph.node if node.op_type == "Constant"):
         if len(tensor.dims) == 5:  # the places of a level's cells, or its anchors' sizes
@@ -58,8 +61,9 @@ def test_yolov5_at_960_with_its_raw_levels(foveal, shared, photos, report, tmp_p
         extent.dim_value = value
     assert len(levels) == 3
     onnx.save(model, file)
-    expected = [Picture(file, photo).yolov5() for photo in photos]
-    report(str(Tally(detect(foveal, file, photos, *CPU), expected).check()))
+    found = detect(foveal, file, photos, *CPU)
+    Tally(found, [Picture(file, photo).yolov5() for photo in photos]).check()
+    report(str(Tally(found, [ultralytics_models.predict_yolov5(file, photo) for photo in photos]).check()))
 
 
 def processed(processor, file, photo, size):

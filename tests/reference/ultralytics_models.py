@@ -11,14 +11,14 @@ import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
-from postprocessing import in_frame
+from postprocessing import in_frame, session_of
 from zoo.seeding import seed
 
 os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_VERBOSE": "false"}
 os.environ.setdefault("YOLO_CONFIG_DIR", tempfile.mkdtemp())
 import ultralytics
 from ultralytics.data.augment import LetterBox
-from ultralytics.utils import ops
+from ultralytics.utils import nms, ops
 
 SIDE = 320
 
@@ -80,3 +80,21 @@ def detections_of(result):
 def predict(file, photos):
     model = (ultralytics.RTDETR if "rtdetr" in file.name else ultralytics.YOLO)(str(file))
     return [list(detections_of(model.predict(str(photo), imgsz=SIDE, rect=False, device="cpu")[0])) for photo in photos]
+
+
+def predict_yolov5(file, photo):
+    """Ultralytics' predictor takes no YOLOv5 rows, so this joins its letterbox, NMS and scaling of boxes."""
+    session = session_of(file.read_bytes())
+    port, image = session.get_inputs()[0], cv2.imread(str(photo))
+    room, size = np.array(port.shape[2:]), np.array(image.shape[:2])
+    pixels = LetterBox(tuple(port.shape[2:]))(image=image)[..., ::-1].transpose(2, 0, 1)[None] / np.float32(255)
+    rows = torch.from_numpy(session.run(None, {port.name: pixels})[0])
+    scored = torch.cat([rows[..., :4], rows[..., 5:] * rows[..., 4:5]], -1)
+    (found,) = nms.non_max_suppression(scored.transpose(1, 2), 0.25, 0.45)
+    # YOLOv5 does not round the padding.
+    gain = (room / size).min()
+    boxes = ops.scale_boxes(room, found[:, :4], image.shape[:2], ((gain,), (room - size * gain)[::-1] / 2))
+    return [
+        {"class_id": int(row[5]), "score": float(row[4]), "box": box.numpy()}
+        for row, box in zip(found, boxes, strict=True)
+    ]
