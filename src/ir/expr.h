@@ -122,6 +122,8 @@ std::vector<Expr> post_order(const Expr& root);
 /// The distinct load nodes, in post order.
 std::vector<Expr> loads(const Expr& root);
 bool uses_axis(const Expr& root, int axis);
+/// The nodes on its longest way down to a leaf.
+int depth_of(const Expr& expr);
 
 /// Rebuilds from the leaves up. `replace` sees each node with its new arguments and returns it, or its substitute.
 Expr rewrite(const Expr& root, const std::function<Expr(const Expr&)>& replace);

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <mutex>
-#include <unordered_map>
 #include <utility>
 
 #include "base/error.h"
@@ -38,30 +37,60 @@ bool same(const Node& a, const Node& b) {
 /// Every node is one of these.
 struct Interned : Node {
   int depth = 1;
-  mutable const Interned* next_to_free = nullptr;
+  std::weak_ptr<const Node> owner;
+  Interned* next = nullptr;  ///< in its bucket of the table, and then among those that wait to be freed
 };
 
 /// With its entry in the table.
 double bytes_of(const Node& node) { return static_cast<double>(256 + 24 * node.args.size()); }
 
 /// Freeing a node frees its arguments. They wait in a list, since a long chain of them would exhaust the stack.
-void free_in_turn(const Interned* node) {
-  thread_local const Interned* waiting = nullptr;
+void free_in_turn(Interned* node) {
+  thread_local Interned* waiting = nullptr;
   thread_local bool is_freeing = false;
-  node->next_to_free = std::exchange(waiting, node);
+  node->next = std::exchange(waiting, node);
   if (std::exchange(is_freeing, true)) return;
-  while (waiting != nullptr) delete std::exchange(waiting, waiting->next_to_free);
+  while (waiting != nullptr) delete std::exchange(waiting, waiting->next);
   is_freeing = false;
 }
 
 /// Every living node. A node leaves the table before it is freed, so the plain pointers are valid under the lock.
-struct Table {
-  struct Entry {
-    const Node* node;
-    std::weak_ptr<const Node> owner;
-  };
+class Table {
+ public:
   std::mutex mutex;
-  std::unordered_multimap<uint64_t, Entry> entries;
+
+  std::shared_ptr<const Node> find(const Node& node) {
+    for (const Interned* other = bucket_of(node); other != nullptr; other = other->next) {
+      if (other->hash != node.hash || !same(*other, node)) continue;
+      if (auto living = other->owner.lock()) return living;
+    }
+    return nullptr;
+  }
+
+  void add(Interned* node) {
+    if (count_ == buckets_.size()) {
+      for (Interned* chain : std::exchange(buckets_, std::vector<Interned*>(2 * count_))) {
+        while (chain != nullptr) link(std::exchange(chain, chain->next));
+      }
+    }
+    link(node);
+    ++count_;
+  }
+
+  void remove(const Interned* node) {
+    Interned** link = &bucket_of(*node);
+    while (*link != nullptr && *link != node) link = &(*link)->next;
+    if (*link == nullptr) return;  // memory ran out before it was added
+    *link = node->next;
+    --count_;
+  }
+
+ private:
+  Interned*& bucket_of(const Node& node) { return buckets_[node.hash & (buckets_.size() - 1)]; }
+  void link(Interned* node) { node->next = std::exchange(bucket_of(*node), node); }
+
+  std::vector<Interned*> buckets_ = std::vector<Interned*>(1024);
+  size_t count_ = 0;
 };
 
 Table& table() {
@@ -69,12 +98,10 @@ Table& table() {
   return *instance;
 }
 
-void release(const Interned* node) {
+void release(Interned* node) {
   {
     const std::lock_guard lock(table().mutex);
-    const auto [first, end] = table().entries.equal_range(node->hash);
-    const auto entry = std::find_if(first, end, [&](const auto& other) { return other.second.node == node; });
-    if (entry != end) table().entries.erase(entry);
+    table().remove(node);
   }
   Budget::give_back(bytes_of(*node));
   free_in_turn(node);
@@ -88,19 +115,17 @@ Expr intern(Node node) {
   int depth = 1;
   for (const Expr& arg : node.args) depth = std::max(depth, depth_of(arg) + 1);
   // These outlive the lock, which `release` takes if memory runs out below.
-  std::unique_ptr<const Interned, void (*)(const Interned*)> fresh(nullptr, release);
-  std::shared_ptr<const Node> made;
+  std::unique_ptr<Interned, void (*)(Interned*)> fresh(nullptr, release);
+  std::shared_ptr<Interned> made;
   const std::lock_guard lock(table().mutex);
-  for (auto [entry, end] = table().entries.equal_range(node.hash); entry != end; ++entry) {
-    if (!same(*entry->second.node, node)) continue;
-    if (auto living = entry->second.owner.lock()) {
-      Budget::give_back(bytes_of(node));
-      return Expr(std::move(living));
-    }
+  if (auto living = table().find(node)) {
+    Budget::give_back(bytes_of(node));
+    return Expr(std::move(living));
   }
   fresh.reset(new Interned{std::move(node), depth});
   made = std::move(fresh);
-  table().entries.emplace(made->hash, Table::Entry{made.get(), made});
+  made->owner = made;
+  table().add(made.get());
   return Expr(std::move(made));
 }
 

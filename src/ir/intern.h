@@ -7,8 +7,6 @@ namespace foveal::ir {
 
 /// The one node with this content. It fills in the hash, and simplifies nothing.
 Expr intern(Node node);
-/// The nodes on its longest way down to a leaf.
-int depth_of(const Expr& expr);
 
 struct Term {
   Expr expr;

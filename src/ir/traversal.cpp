@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "base/error.h"
 #include "ir/budget.h"
@@ -9,60 +7,105 @@
 namespace foveal::ir {
 namespace {
 
-Expr with_args(const Expr& expr, std::vector<Expr> args) {
+Expr with_args(const Expr& expr, const std::vector<Expr>& args) {
   if (args == expr->args) return expr;
   if (expr->fn == Fn::load) {
     Node node = *expr.get();
-    node.args = std::move(args);
+    node.args = args;
     return intern(std::move(node));
   }
-  if (expr->fn != Fn::linear) return apply(expr->fn, std::move(args));
+  if (expr->fn != Fn::linear) return apply(expr->fn, args);
   std::vector<Term> terms;
   for (size_t i = 0; i < args.size(); ++i) terms.push_back({args[i], expr->coefficients[i]});
   return linear(std::move(terms), expr->integer);
 }
 
+/// The distinct nodes under a root, each after its arguments. Planning spends most of its time in such walks, so this
+/// one allocates nothing for a node, and leaves the nodes' reference counts alone.
+class Walk {
+ public:
+  explicit Walk(const Expr& root) {
+    std::vector<std::pair<const Expr*, size_t>> path;
+    path.reserve(static_cast<size_t>(depth_of(root)));
+    order_.reserve(places_.size() / 2);
+    path.emplace_back(&root, 0);
+    while (!path.empty()) {
+      auto& [expr, next] = path.back();
+      if (next == (*expr)->args.size()) {
+        append(*expr);
+        path.pop_back();
+      } else if (const Expr& arg = (*expr)->args[next++]; places_[slot_of(arg)] == kEmpty) {
+        path.emplace_back(&arg, 0);
+      }
+    }
+    Budget::spend({.work = 16 * static_cast<double>(order_.size())});
+  }
+
+  std::span<const Expr* const> order() const { return order_; }
+  size_t place_of(const Expr& node) const { return places_[slot_of(node)]; }
+
+ private:
+  static constexpr uint32_t kEmpty = UINT32_MAX;
+
+  size_t slot_of(const Expr& node) const {
+    const size_t mask = places_.size() - 1;
+    size_t slot = node->hash & mask;
+    while (places_[slot] != kEmpty && *order_[places_[slot]] != node) slot = (slot + 1) & mask;
+    return slot;
+  }
+
+  void append(const Expr& node) {
+    order_.push_back(&node);
+    size_t first = order_.size() - 1;
+    if (2 * order_.size() > places_.size()) {
+      places_.assign(4 * places_.size(), kEmpty);
+      first = 0;
+    }
+    for (size_t i = first; i < order_.size(); ++i) places_[slot_of(*order_[i])] = static_cast<uint32_t>(i);
+  }
+
+  std::vector<const Expr*> order_;
+  std::vector<uint32_t> places_ = std::vector(64, kEmpty);  ///< in `order_`: a hash table with open addressing
+};
+
 }  // namespace
 
 std::vector<Expr> post_order(const Expr& root) {
+  const Walk walk(root);
   std::vector<Expr> order;
-  std::unordered_set<const Node*> seen = {root.get()};
-  std::vector<std::pair<const Expr*, size_t>> path = {{&root, 0}};
-  while (!path.empty()) {
-    auto& [expr, next] = path.back();
-    if (next == (*expr)->args.size()) {
-      order.push_back(*expr);
-      path.pop_back();
-    } else if (const Expr& arg = (*expr)->args[next++]; seen.insert(arg.get()).second) {
-      path.emplace_back(&arg, 0);
-    }
-  }
-  Budget::spend({.work = 16 * static_cast<double>(order.size())});
+  order.reserve(walk.order().size());
+  for (const Expr* node : walk.order()) order.push_back(*node);
   return order;
 }
 
 std::vector<Expr> loads(const Expr& root) {
-  std::vector<Expr> nodes = post_order(root);
-  std::erase_if(nodes, [](const Expr& node) { return node->fn != Fn::load; });
-  return nodes;
+  const Walk walk(root);
+  std::vector<Expr> found;
+  for (const Expr* node : walk.order()) {
+    if ((*node)->fn == Fn::load) found.push_back(*node);
+  }
+  return found;
 }
 
 bool uses_axis(const Expr& root, int axis) {
-  return std::ranges::any_of(post_order(root),
-                             [&](const Expr& node) { return node->fn == Fn::index && node->integer == axis; });
+  return std::ranges::any_of(Walk(root).order(),
+                             [&](const Expr* node) { return (*node)->fn == Fn::index && (*node)->integer == axis; });
 }
 
 Expr rewrite(const Expr& root, const std::function<Expr(const Expr&)>& replace) {
-  std::unordered_map<const Node*, Expr> rewritten;
-  for (const Expr& node : post_order(root)) {
-    std::vector<Expr> args;
-    for (const Expr& arg : node->args) args.push_back(rewritten.at(arg.get()));
+  const Walk walk(root);
+  std::vector<Expr> rewritten;
+  rewritten.reserve(walk.order().size());
+  std::vector<Expr> args;
+  for (const Expr* node : walk.order()) {
+    args.clear();
+    for (const Expr& arg : (*node)->args) args.push_back(rewritten[walk.place_of(arg)]);
     // Where the node simplifies to something else, that is made of parts which `replace` has already seen.
-    const Expr rebuilt = with_args(node, args);
-    const bool is_new = rebuilt->fn == node->fn && std::ranges::find(args, rebuilt) == args.end();
-    rewritten[node.get()] = is_new ? replace(rebuilt) : rebuilt;
+    const Expr rebuilt = with_args(*node, args);
+    const bool is_new = rebuilt->fn == (*node)->fn && std::ranges::find(args, rebuilt) == args.end();
+    rewritten.push_back(is_new ? replace(rebuilt) : rebuilt);
   }
-  return rewritten.at(root.get());
+  return rewritten.back();
 }
 
 Expr substitute(const Expr& root, const Index& at) {

@@ -1,5 +1,4 @@
 #include "ir/graph.h"
-#include "ir/intern.h"
 #include "ir/portable/boxes.h"
 
 namespace foveal::ir {

@@ -2,6 +2,7 @@
 // expression, they are all the same: a sum over the keys of values * exp(logit - its maximum) / the sum of those.
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "ir/axis_group.h"
 #include "ir/precision.h"
@@ -142,13 +143,13 @@ class AttentionFinder {
 
   /// Credits the ops between the scores and the weights.
   void credit_back(const Expr& weights, ValueId scores, Op& credit) const {
-    ByValue<bool> is_between;
-    for (const Expr& load : loads(weights)) is_between[source_of(load)] = true;
+    std::set<ValueId> between;
+    for (const Expr& load : loads(weights)) between.insert(source_of(load));
     for (size_t place = uses_.writer[credit.output()]; place-- > uses_.writer[scores];) {
       const Op& op = graph_.ops[place];
-      if (!is_between[op.output()] || (!bodies_[op.output()] && op.as<Reduce>() == nullptr)) continue;
+      if (!between.contains(op.output()) || (!bodies_[op.output()] && op.as<Reduce>() == nullptr)) continue;
       merge_origins(credit, op);
-      for (const ValueId id : inputs_of(op)) is_between[id] = true;
+      for (const ValueId id : inputs_of(op)) between.insert(id);
     }
   }
 

@@ -10,6 +10,8 @@ using namespace ir;
 
 /// Bounds the time that a kernel takes to compile.
 constexpr size_t kMostNodes = 1200;
+/// Fusing a chain costs the square of its length, and a step that long has nothing more to gain.
+constexpr int kMostDepth = 128;
 constexpr double kMemoryCost = 4;
 
 /// Roughly the scalar operations of one evaluation.
@@ -54,9 +56,7 @@ class Inliner {
       const Op& op = graph_.ops[place];
       if (op.as<Concat>() != nullptr) read_pieces(op);
       if (op.as<Map>() != nullptr && !rounds(op)) try_to_inline(place);
-      if (is_dead(op)) {
-        for (const ValueId id : inputs_of(op)) std::erase(uses_.readers[id], place);
-      }
+      if (is_dead(op)) forget_reads(place);
     }
   }
 
@@ -71,10 +71,11 @@ class Inliner {
   std::optional<Op> rewritten(size_t place, ValueId id, const std::function<Expr(const Expr&)>& substitute_for) const {
     Op reader = graph_.ops[place];
     for (Expr* expr : expressions_of(reader)) {
+      const int most_depth = std::max(depth_of(*expr), kMostDepth);
       *expr = rewrite(*expr, [&](const Expr& node) {
         return node->fn == Fn::load && source_of(node) == id ? substitute_for(node) : node;
       });
-      if (post_order(*expr).size() > kMostNodes) return std::nullopt;
+      if (depth_of(*expr) > most_depth || post_order(*expr).size() > kMostNodes) return std::nullopt;
     }
     const auto* conv = reader.as<Conv>();
     if (conv != nullptr && target_.accepts_epilogue &&
@@ -84,8 +85,16 @@ class Inliner {
     return reader;
   }
 
+  /// A value may have thousands of readers, and the one at hand is among the last.
+  void forget_reads(size_t place) {
+    for (const ValueId id : inputs_of(graph_.ops[place])) {
+      std::vector<size_t>& readers = uses_.readers[id];
+      readers.erase(std::find(readers.rbegin(), readers.rend(), place).base() - 1);
+    }
+  }
+
   void replace(size_t place, Op reader) {
-    for (const ValueId id : inputs_of(graph_.ops[place])) std::erase(uses_.readers[id], place);
+    forget_reads(place);
     graph_.ops[place] = std::move(reader);
     for (const ValueId id : inputs_of(graph_.ops[place])) uses_.readers[id].push_back(place);
   }
