@@ -37,8 +37,8 @@ int64_t Tensor::integer_at(int64_t index) const {
     case DType::i64: return read<int64_t>(data(), index);
     case DType::i32: return read<int32_t>(data(), index);
     case DType::i8: return read<int8_t>(data(), index);
-    case DType::u8:
-    case DType::boolean: return read<uint8_t>(data(), index);
+    case DType::u8: return read<uint8_t>(data(), index);
+    case DType::boolean: return read<uint8_t>(data(), index) != 0 ? 1 : 0;
     default: fail(ErrorKind::model, "expected a tensor of integers, got {}", name_of(dtype_));
   }
 }

@@ -8,7 +8,7 @@
 
 namespace foveal {
 
-/// Element types. A `boolean` is one byte that holds 0 or 1.
+/// Element types. A `boolean` is one byte: 0 or 1 is written, and any but 0 is read as 1.
 enum class DType : uint8_t { f32, f16, i64, i32, i8, u8, boolean };
 
 size_t size_of(DType dtype);

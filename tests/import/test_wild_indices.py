@@ -11,11 +11,12 @@ from text_models import load, noise, oracle, parse
 
 WILD = np.int64([2, -1, 5, -6, 2**31 - 1, -(2**31), 2**32 + 1, 2**63 - 1, -(2**63), 2**62, 2**24, -100_000])
 FAR = np.float32([0.5, np.inf, -np.inf, 3e38, -3e38, 2**31, -(2**31), 2**63, 1e9, -1e9, 2**24, -7])
+FLAGS = np.uint8([0, 1, 2, 255, 0, 128, 1, 0, 4, 5, 254, 0])
 # `at` counts from the end if it is negative, and `length` does not. The table has 5 rows of 12.
 MODEL = parse(
-    """(float[5, 12] table, int64[12] at, int64[12] length, float[12] far)
+    """(float[5, 12] table, int64[12] at, int64[12] length, float[12] far, bool[12] flags)
     => (float gathered, float picked, float rows, float scattered, float added, float reversed, float loss,
-        float cast, float sampled, float boxes) {
+        float cast, float sampled, float boxes, float chosen) {
     gathered = Gather(table, at)
     row = Unsqueeze(at, first)  picked = GatherElements(table, row)
     column = Unsqueeze(at, second)  rows = GatherND(table, column)
@@ -24,6 +25,7 @@ MODEL = parse(
     reversed = ReverseSequence(table, length)
     scores = Transpose(table)  loss = NegativeLogLikelihoodLoss<reduction = "none">(scores, at)
     whole = Cast<to = 7>(far)  cast = Gather(table, whole)
+    bits = Cast<to = 7>(flags)  chosen = Gather(table, bits)
     picture = Reshape(table, image)  grid = Reshape(far, points)
     sampled = GridSample<padding_mode = "border">(picture, grid)
     pictures = Reshape(table, images)  boxes = RoiAlign<sampling_ratio = 1>(pictures, regions, at) }""",
@@ -36,12 +38,13 @@ MODEL = parse(
 )
 for port in MODEL.graph.output:
     port.type.tensor_type.ClearField("shape")
-INPUTS = {"table": noise(5, 12), "at": WILD, "length": WILD, "far": FAR}
+INPUTS = {"table": noise(5, 12), "at": WILD, "length": WILD, "far": FAR, "flags": FLAGS.view(bool)}
 
 
 def check(outputs):
     """Against ONNX Runtime, which is given the nearest positions that are inside."""
     inside = {"at": np.clip(WILD, -5, 4) % 5, "length": np.clip(WILD, 1, 5), "far": np.clip(FAR, -5, 4)}
+    inside["flags"] = FLAGS != 0
     for port, ours, theirs in zip(MODEL.graph.output, outputs, oracle(MODEL, **INPUTS | inside), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-5, err_msg=port.name)
 

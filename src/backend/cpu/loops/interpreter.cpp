@@ -23,6 +23,10 @@ struct Half {
   static Stored write(Held value) { return float_to_half(value); }
 };
 
+struct Truth : Plain<uint8_t, int64_t> {
+  static Held read(Stored value) { return value != 0 ? 1 : 0; }
+};
+
 template <class Use>
 void with_format(DType dtype, const Use& use) {
   switch (dtype) {
@@ -31,8 +35,8 @@ void with_format(DType dtype, const Use& use) {
     case DType::i64: return use(Plain<int64_t, int64_t>());
     case DType::i32: return use(Plain<int32_t, int64_t>());
     case DType::i8: return use(Plain<int8_t, int64_t>());
-    case DType::u8:
-    case DType::boolean: return use(Plain<uint8_t, int64_t>());
+    case DType::u8: return use(Plain<uint8_t, int64_t>());
+    case DType::boolean: return use(Truth());
   }
 }
 

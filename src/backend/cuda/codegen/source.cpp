@@ -28,6 +28,11 @@ bool is_static(const Expr& address) {
                               [](const Expr& node) { return node->fn == Fn::load || node->fn == Fn::accumulator; });
 }
 
+/// A caller's boolean may be any byte, and the range of a load lets a position go unclamped.
+std::string as_read(DType dtype, const std::string& element) {
+  return dtype == DType::boolean ? element + " != 0" : element;
+}
+
 /// Whether nothing in it can turn an error in the last bit into a whole step.
 bool is_continuous(const Expr& root) {
   return std::ranges::none_of(post_order(root), [](const Expr& node) {
@@ -97,8 +102,9 @@ std::string Source::scalar_load(ExpressionWriter& writer, const Expr& load) {
   const ValueId id = source_of(load);
   const Expr address = min(max(plan_.address(load), integer(0)), integer(plan_.reach(id) - 1));
   const int slot = slot_of(id);
-  return fmt::format("widen(tensors.template get<{}>({})[{}])", type_of(plan_.graph[id].dtype), slot,
-                     writer.write(address));
+  const DType dtype = plan_.graph[id].dtype;
+  return as_read(dtype,
+                 fmt::format("widen(tensors.template get<{}>({})[{}])", type_of(dtype), slot, writer.write(address)));
 }
 
 void Source::add_body(std::string_view name, const BodySpec& spec) {
@@ -123,8 +129,9 @@ void Source::add_body(std::string_view name, const BodySpec& spec) {
   ExpressionWriter computer(spec.lane_axis, dtype == DType::f16 && is_continuous(spec.value),
                             [&](ExpressionWriter& writer, const Expr& load) {
                               const auto place = std::ranges::find(fetched, load);
-                              return place == fetched.end() ? scalar_load(writer, load)
-                                                            : fmt::format("operands.v{}[e]", place - fetched.begin());
+                              if (place == fetched.end()) return scalar_load(writer, load);
+                              return as_read(plan_.graph[source_of(load)].dtype,
+                                             fmt::format("operands.v{}[e]", place - fetched.begin()));
                             });
   const Expr address = dot(spec.at, plan_.placement(spec.output).strides);
 
