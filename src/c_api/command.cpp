@@ -4,8 +4,7 @@
 #include "c_api/handles.h"
 #include "c_api/report.h"
 #include "import/caffe/net.h"
-#include "import/onnx/data_folder.h"
-#include "import/onnx/model.h"
+#include "import/model_files.h"
 #include "tools/json.h"
 #include "tools/json_values.h"
 #include "video/address.h"
@@ -52,12 +51,7 @@ vision::Result to_result(const foveal_event_info& info, size_t frame) {
 std::set<std::string> external_data_of(const std::filesystem::path& model) {
   std::set<std::string> locations;
   try {
-    const SharedBytes file = map_file(model, ErrorKind::model);
-    importer::onnx::DataFolder folder(model);
-    importer::onnx::read_model(file.bytes, [&](const std::string& location) {
-      locations.insert(location);
-      return folder.contents(location);
-    });
+    importer::visit_data_files(model, [&](const std::string& location) { locations.insert(location); });
   } catch (const Error&) {
     importer::ModelFile::open(model);  // fails alike, in the words of a load
     throw;

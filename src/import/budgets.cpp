@@ -1,5 +1,6 @@
 #include "import/budgets.h"
 
+#include <set>
 #include <unordered_set>
 
 #include "import/onnx/walk.h"
@@ -29,6 +30,15 @@ double count_weights(const onnx::Model& model) {
 }
 
 }  // namespace
+
+onnx::Model read_onnx(std::span<const std::byte> bytes, const onnx::DataSource& data, ir::Budget& budget) {
+  std::set<const std::byte*> files;
+  return onnx::read_model(bytes, [&](const std::string& location) {
+    const auto file = data(location);
+    if (files.insert(file.data()).second) budget.allow({.bytes = 2 * static_cast<double>(file.size())});
+    return file;
+  });
+}
 
 ir::Cost lowering_budget(const onnx::Model& model) {
   // A weight may be quantised, dequantised, transposed and padded, and each step is kept until the graph is pruned.

@@ -9,6 +9,10 @@ namespace foveal::importer {
 /// For the nodes that functions and layers expand to, and for external data that is read more than once.
 constexpr ir::Cost kReadingBudget = {.bytes = 1 << 29, .work = 1 << 29};
 
+/// Tensors may share their external data, but not so often that a small file fills the memory. So `budget`, which
+/// begins as kReadingBudget, grows once for each data file.
+onnx::Model read_onnx(std::span<const std::byte> bytes, const onnx::DataSource& data, ir::Budget& budget);
+
 /// For constants that are folded, tables, and the nodes that loops expand to.
 ir::Cost lowering_budget(const onnx::Model& model);
 

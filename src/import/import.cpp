@@ -48,16 +48,6 @@ void apply_rewrite(const Rewrite& rewrite, onnx::Model& model) {
   mark(false);
 }
 
-/// Tensors may share their external data, but not so often that a small file fills the memory.
-onnx::Model read_onnx(std::span<const std::byte> bytes, const onnx::DataSource& data, ir::Budget& budget) {
-  std::set<const std::byte*> files;
-  return onnx::read_model(bytes, [&](const std::string& location) {
-    const auto file = data(location);
-    if (files.insert(file.data()).second) budget.allow({.bytes = 2 * static_cast<double>(file.size())});
-    return file;
-  });
-}
-
 std::shared_ptr<const onnx::Model> checked_model(const std::string& name, const Rewrite& rewrite,
                                                  const std::function<onnx::Model(ir::Budget&)>& read) {
   return naming_the_model(name, [&] {

@@ -2,10 +2,22 @@
 
 #include <set>
 
+#include "import/budgets.h"
 #include "import/caffe/net.h"
 #include "import/onnx/data_folder.h"
 
 namespace foveal::importer {
+
+void visit_data_files(const std::filesystem::path& path, const std::function<void(const std::string&)>& visit) {
+  const SharedBytes file = map_file(path, ErrorKind::model);
+  onnx::DataFolder folder(path);
+  ir::Budget budget(kReadingBudget);
+  const auto contents = [&](const std::string& location) {
+    visit(location);
+    return folder.contents(location);
+  };
+  read_onnx(file.bytes, contents, budget);
+}
 
 std::vector<std::filesystem::path> files_of_model(const std::filesystem::path& path) {
   std::set<std::filesystem::path> files = {path};
@@ -13,12 +25,8 @@ std::vector<std::filesystem::path> files_of_model(const std::filesystem::path& p
     if (const auto net = caffe::files_of(path)) return {net->prototxt, net->caffemodel};
     std::error_code ignored;
     if (!std::filesystem::is_regular_file(path, ignored)) return {path};  // a pipe can be read only once
-    const SharedBytes file = map_file(path, ErrorKind::model);
-    onnx::DataFolder folder(path);
-    onnx::read_model(file.bytes, [&](const std::string& location) {
-      files.insert(path.parent_path() / path_from_utf8(location));
-      return folder.contents(location);
-    });
+    visit_data_files(path,
+                     [&](const std::string& location) { files.insert(path.parent_path() / path_from_utf8(location)); });
   } catch (const Error&) {  // loading it says what is wrong
   }
   return {files.begin(), files.end()};

@@ -2,6 +2,8 @@
 
 import resource
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import greedy_models as greedy
 import library
@@ -37,7 +39,7 @@ AFTER_A_WHILE = {
 }
 
 
-def load_under_caps(path, model, status):
+def load_under_caps(path, model, status, verb="explain", *more):
     """With 1.5 GiB of address space and a stack of 1 MiB. A minute of CPU time only ends a hang."""
 
     def cap():
@@ -49,7 +51,7 @@ def load_under_caps(path, model, status):
             resource.setrlimit(kind, (most, most))
 
     path.write_bytes(model if isinstance(model, bytes) else model.SerializeToString())
-    command = [library.PATH.with_name("foveal"), "explain", path, "--device", "cpu", "--threads", "1"]
+    command = [library.PATH.with_name("foveal"), verb, path, *more, "--device", "cpu", "--threads", "1"]
     done = subprocess.run(command, capture_output=True, text=True, preexec_fn=cap)
     assert done.returncode == status, done.stderr[-500:]
     return done.stderr
@@ -63,6 +65,13 @@ def load_under_caps(path, model, status):
 def test_beyond_a_limit(tmp_path, make):
     message = load_under_caps(tmp_path / "greedy.onnx", make(tmp_path), status=1)
     assert "greedy.onnx" in message and (AT_ONCE | AFTER_A_WHILE)[make] in message
+
+
+def test_looking_for_the_files_that_an_output_would_overwrite_is_limited_too(tmp_path):
+    model, photo = greedy.one_data_file_read_again_and_again(tmp_path), tmp_path / "photo.jpg"
+    photo.touch()
+    message = load_under_caps(tmp_path / "greedy.onnx", model, 1, "detect", photo, "--save", tmp_path / "out.jpg")
+    assert "greedy.onnx" in message and MEMORY in message
 
 
 @pytest.mark.slow
@@ -83,8 +92,17 @@ def test_a_prototxt_beyond_a_limit(tmp_path):
         assert words in load_under_caps(tmp_path / "net.prototxt", text.encode(), status=1)
 
 
-def test_the_deepest_expression_fits_a_small_stack(tmp_path):
-    load_under_caps(tmp_path / "deep.onnx", greedy.model(f"y = Sum({', '.join(['x'] * 1530)})"), status=0)
+def test_the_deepest_expression_fits_a_small_stack(device):
+    def add_up():
+        with load(greedy.model(f"y = Sum({', '.join(['x'] * 1530)})", "(float[4] x) => (float[4] y)"), device) as model:
+            return model(x=np.float32([0, 1, 2, 3]))[0].tolist()
+
+    usual = threading.stack_size(1 << 20)
+    try:
+        with ThreadPoolExecutor(1) as thread:
+            assert thread.submit(add_up).result() == [0, 1530, 3060, 4590]
+    finally:
+        threading.stack_size(usual)
 
 
 def test_a_product_of_constants_that_is_too_heavy_to_fold_runs_with_the_rest():

@@ -19,6 +19,11 @@ std::string integer_literal(int64_t value) {
   return fmt::format("static_cast<long long>({}ULL)", static_cast<uint64_t>(value));
 }
 
+/// All but the branches of a select.
+std::span<const Expr> unconditional_args(const Expr& expr) {
+  return std::span(expr->args).first(expr->fn == Fn::select ? 1 : expr->args.size());
+}
+
 /// The x of x * sigmoid(x), or null.
 Expr silu_argument(const Expr& expr) {
   for (size_t i = 0; expr->fn == Fn::mul && i < 2; ++i) {
@@ -71,8 +76,7 @@ std::vector<Expr> unconditional_loads(const Expr& root) {
   for (auto node = order.rbegin(); node != order.rend(); ++node) {
     if (!needed.contains(node->get())) continue;
     if ((*node)->fn == Fn::load) found.push_back(*node);
-    const size_t count = (*node)->fn == Fn::select ? 1 : (*node)->args.size();
-    for (size_t i = 0; i < count; ++i) needed.insert((*node)->args[i].get());
+    for (const Expr& arg : unconditional_args(*node)) needed.insert(arg.get());
   }
   return found;
 }
@@ -87,6 +91,7 @@ std::string ExpressionWriter::returning(const Expr& expr) {
 std::string ExpressionWriter::write(const Expr& expr) {
   if (expr->fn == Fn::constant) return expr->kind == Kind::real ? literal(expr->real) : integer_literal(expr->integer);
   if (const auto known = names_.find(expr.get()); known != names_.end()) return known->second;
+  write_chain_below(expr);
   std::string name;
   if (expr->fn == Fn::select && (is_heavy(expr->args[1], names_) || is_heavy(expr->args[2], names_))) {
     name = write_branches(expr);
@@ -97,6 +102,17 @@ std::string ExpressionWriter::write(const Expr& expr) {
   }
   named_.push_back(expr);
   return names_[expr.get()] = name;
+}
+
+/// From its far end, since recursing along a long chain would exhaust a small stack.
+void ExpressionWriter::write_chain_below(const Expr& expr) {
+  constexpr int kLongChain = 192;
+  std::vector<Expr> chain;
+  for (Expr link = expr; depth_of(link) > kLongChain; chain.push_back(link)) {
+    link = std::ranges::max(unconditional_args(link), {}, ir::depth_of);
+    if (names_.contains(link.get())) break;
+  }
+  for (; !chain.empty(); chain.pop_back()) write(chain.back());
 }
 
 std::string ExpressionWriter::write_branches(const Expr& select) {

@@ -30,6 +30,7 @@ class ExpressionWriter {
   std::string compute(const ir::Expr& expr);
   std::string compute_linear(const ir::Expr& expr);
   std::string compute_integer(const ir::Expr& expr, const std::string& a, const std::string& b) const;
+  void write_chain_below(const ir::Expr& expr);
   std::string write_branches(const ir::Expr& select);
   void add_line(const std::string& line);
 
