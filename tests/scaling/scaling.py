@@ -21,15 +21,16 @@ ONE_CORE_EACH = "--device", "cpu", "--workers", "2", "--threads", "1"
 
 def environment(**variables):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
-    own = {"PYTHONPATH": str(ROOT / "bindings" / "python"), "OPENBLAS_NUM_THREADS": "1"}
+    path = os.pathsep.join(filter(None, [str(ROOT / "bindings" / "python"), os.environ.get("PYTHONPATH")]))
+    own = {"PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"}
     # The scripts install packages without bytecode, and each of Ray's processes would compile for seconds.
     bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(library.PATH.resolve().with_name("pycache"))}
     return inherited | own | bytecode | variables
 
 
-def single_process(*arguments):
+def single_process(*arguments, device="cpu"):
     """The text that `foveal ARGUMENTS --json` prints."""
-    command = [library.PATH.with_name("foveal"), *arguments, "--json", "--device", "cpu", "--threads", "1"]
+    command = [library.PATH.with_name("foveal"), *arguments, "--json", "--device", device, "--threads", "1"]
     return subprocess.run(command, capture_output=True).stdout.decode()
 
 

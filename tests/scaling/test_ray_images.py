@@ -85,14 +85,18 @@ def test_a_killed_worker_loses_and_repeats_no_image(cluster, on_cluster, photos)
 def test_a_lost_node_loses_and_repeats_no_image(cluster, on_cluster, photos):
     link_many(photos, 8000)
     run = on_cluster("images", "toy.onnx", "many", "--output", "out", "--format", "jsonl", *FEW, *ONE_CORE_EACH)
-    run.until(lambda: any(raylet_of(row) == cluster.second for row in latest_rows()), "the second node gives rows")
+    lost = run.until(
+        lambda: next((row for row in latest_rows() if raylet_of(row) == cluster.second), None),
+        "the second node gives rows",
+    )
     cluster.remove_node(cluster.second)
     try:
         run.finish()
     finally:
         cluster.second = cluster.add_node()
-    assert without_workers(written()) == parsed(single_process("detect", "toy.onnx", "many", *FEW))
-    assert "a worker was lost" in run.stderr
+    rows = written()
+    assert pid_of(lost) not in map(pid_of, rows[-1000:])  # it died with work left
+    assert without_workers(rows) == parsed(single_process("detect", "toy.onnx", "many", *FEW))
 
 
 def test_an_interrupted_job_is_resumed(on_cluster, photos):
