@@ -42,6 +42,13 @@ def readiness(report: Report) -> list[Figure]:
     ]
 
 
+def at_a_pace(rate: int, report: Report) -> list[Figure]:
+    return [
+        Figure(f"p99 at {rate} fps, ms", report["p99_ms"]),
+        Figure(f"at {rate} fps, % of a core", report["cpu_percent"], at_most=10),
+    ]
+
+
 def gpu_figures(model: Path, options: argparse.Namespace) -> tuple[str, list[Figure]]:
     with tempfile.TemporaryDirectory() as cache:
 
@@ -53,6 +60,7 @@ def gpu_figures(model: Path, options: argparse.Namespace) -> tuple[str, list[Fig
         cold = bench("cold", "--precision", "fp16")
         half = bench("cached", "--precision", "fp16")
         spin = bench("spinning", "--precision", "fp16", "--wait", "spin")
+        paced = {rate: bench(f"{rate} fps", "--precision", "fp16", "--rate", str(rate)) for rate in options.rates}
         untuned = bench("untuned", "--precision", "fp16", "--tune", "off")
         single = bench("fp32", "--precision", "fp32")
 
@@ -78,6 +86,7 @@ def gpu_figures(model: Path, options: argparse.Namespace) -> tuple[str, list[Fig
         Figure("latency / spinning", half["p50_ms"] / spin["p50_ms"], at_most=1.1),
         Figure("CPU time per call, ms", half["cpu_ms"], at_most=0.12),
         *readiness(half),
+        *(figure for rate, report in paced.items() for figure in at_a_pace(rate, report)),
     ]
 
 
@@ -94,6 +103,7 @@ def main() -> None:
     parser.add_argument("networks", nargs="*", default=["yolov8n", "yolov5s"], help="yardstick names or .onnx files")
     parser.add_argument("--peer", choices=["compile16", "graph16", "none"], default="compile16")
     parser.add_argument("--seconds", type=float, default=1, help="of each timed loop")
+    parser.add_argument("--rates", type=int, nargs="*", default=[1, 5], help="paces of a camera, in frames a second")
     parser.add_argument("--folder", type=Path, default=measure.ROOT / "build/networks", help="for the networks")
     options = parser.parse_args()
 

@@ -79,14 +79,14 @@ def test_lost_packets_never_give_a_wrong_picture(probe, clip, rtsp_server, decod
     assert all(is_among(picture, right) for picture in run.pictures())
 
 
-def test_parameter_sets_in_the_description_alone(probe, clip, rtsp_server):
+def test_parameter_sets_in_the_description_alone(probe, clip, rtsp_server, decoding):
     rtsp_server.publish("bare", clip("camera.mp4"))
     stripped = []
     with Relay(rtsp_server) as relay:
         # The server puts them before each keyframe, in a packet of their own.
         relay.drop = lambda packet: packet[12] & 31 in (7, 8, 24) and not stripped.append(packet)
         relay.hides_drops = True
-        run = probe(relay.url("bare"), frames=3, pixels=True)
+        run = probe(relay.url("bare"), frames=3, pixels=True, **decoding)
     right = probe(clip("camera.mp4"), pixels=True).pictures()
     assert stripped and all(is_among(picture, right) for picture in run.pictures())
 
@@ -98,8 +98,8 @@ def test_udp_on_request(probe, clip, rtsp_server):
     wait_until(lambda: "torn down" in rtsp_server.log.read_text(), "the server is told that the session is over")
 
 
-def test_a_slow_reader_skips_ahead(probe, clip, rtsp_server):
-    run = probe(rtsp_server.publish("door", clip("camera.mp4")), pause_ms=200, frames=12)
+def test_a_slow_reader_skips_ahead(probe, clip, rtsp_server, decoding):
+    run = probe(rtsp_server.publish("door", clip("camera.mp4")), pause_ms=200, frames=12, **decoding)
     assert run.status()["withheld"] > 0
     assert run.frames()[-1]["time"] > 1  # in order, the twelfth would be at 0.44 s
 
