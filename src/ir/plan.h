@@ -36,8 +36,6 @@ struct Target {
   /// In a channels-last buffer, pixels of more than four channels are a multiple of this many elements apart, so
   /// that a kernel can move them in whole vectors.
   int64_t pixel_alignment = 1;
-  /// Whether it pays to convolve a coarse map before it is enlarged, and to add the result in another Conv's epilogue.
-  bool adds_enlarged = false;
 };
 
 enum class Space : uint8_t { arena, constant, input, output };

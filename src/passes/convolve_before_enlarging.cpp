@@ -91,7 +91,6 @@ Op take_coarse_share(Graph& graph, Op& op, const Enlarged& enlarged, ValueId fin
 }  // namespace
 
 void convolve_before_enlarging(Graph& graph, const Target& target) {
-  if (!target.adds_enlarged) return;
   const Uses uses(graph);
   std::map<size_t, Op> inserted;  // by the place of the op that each goes before
   for (size_t place = 0; place < graph.ops.size(); ++place) {

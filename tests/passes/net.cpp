@@ -6,7 +6,7 @@ namespace foveal::test {
 
 using namespace ir;
 
-Target cpu_like() { return {.step_cost = 4096, .unroll_limit = 4, .adds_enlarged = true}; }
+Target cpu_like() { return {.step_cost = 4096, .unroll_limit = 4}; }
 
 Target gpu_like(bool half_storage) {
   return {.half_storage = half_storage,

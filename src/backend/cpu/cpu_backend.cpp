@@ -28,8 +28,7 @@ class CpuBackend final : public Backend {
             .unroll_limit = 4,
             .row_limit = 8192,
             .attention_limit = 1024,
-            .split_below = int64_t{4} * kMaxLanes * (machine_.threads - 1),
-            .adds_enlarged = true};
+            .split_below = int64_t{4} * kMaxLanes * (machine_.threads - 1)};
   }
 
   std::unique_ptr<Program> compile(ir::Plan plan) const override { return make_program(std::move(plan), machine_); }
