@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes as c
 import sys
 from typing import Any, Iterable, NamedTuple, Protocol, Sequence, Union
 
@@ -90,10 +91,15 @@ def dtype_code(dtype: Any, what: str) -> int:
     return code
 
 
+def address_of(array: NDArray[Any]) -> int:
+    """`array.ctypes` takes four times as long as the buffer protocol, which only dense and writable arrays can use."""
+    return c.addressof(c.c_char.from_buffer(array.data)) if array.flags.carray and array.size else array.ctypes.data
+
+
 def numpy_view(array: NDArray[Any], what: str) -> View:
     """The library sees for itself where host memory is pinned."""
     dtype = dtype_code(array.dtype, what)
-    return View(array.ctypes.data, dtype, array.shape, array.strides, HOST, array, array.flags.writeable)
+    return View(address_of(array), dtype, array.shape, array.strides, HOST, array, array.flags.writeable)
 
 
 def torch_view(torch: Any, tensor: Any, what: str) -> View:

@@ -12,7 +12,7 @@ import numpy as np
 
 from . import _abi as abi
 from ._library import BYTES, Bytes, Path, choice
-from ._views import DEVICE, DTYPES, HOST, UINT8, Tensor, View, is_dense, numpy_view, packed, view_of
+from ._views import DEVICE, DTYPES, HOST, UINT8, Tensor, View, address_of, is_dense, numpy_view, packed, view_of
 from .buffer import Buffer
 from .errors import UsageError
 from .image import Image
@@ -64,7 +64,7 @@ def usual_frame(picture: Any, format: str) -> bytes | None:
     """A foveal_frame for a dense BGR or RGB array that needs no stream, in a third of the time of `frame_of`."""
     kind = type(picture)
     if kind is np.ndarray and picture.dtype is SAMPLE:
-        address, shape, strides, memory = picture.ctypes.data, picture.shape, picture.strides, HOST
+        address, shape, strides, memory = address_of(picture), picture.shape, picture.strides, HOST
     elif kind is Buffer and (view := picture._foveal_view()).dtype == UINT8 and view.stream is None:
         address, _, shape, strides, memory = view[:5]
     else:
