@@ -6,10 +6,17 @@ endif()
 
 find_package(JPEG REQUIRED)
 
+# The kernels need _Float16, which Clang has on x86-64 from 15 on.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 15)
+  find_program(kernel_compiler g++ REQUIRED NO_CACHE)
+else()
+  set(kernel_compiler ${CMAKE_CXX_COMPILER})
+endif()
+
 add_library(simulator SHARED cupti.cpp driver.cpp nvjpeg.cpp nvrtc.cpp threads.cpp)
 target_include_directories(simulator PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(simulator PRIVATE foveal_base foveal_nvjpeg_header Boost::context JPEG::JPEG)
-target_compile_definitions(simulator PRIVATE SIMULATOR_COMPILER="${CMAKE_CXX_COMPILER}"
+target_compile_definitions(simulator PRIVATE SIMULATOR_COMPILER="${kernel_compiler}"
                                              SIMULATOR_PROJECT="${PROJECT_SOURCE_DIR}")
 set_target_properties(simulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_VISIBILITY_PRESET default
                                            LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/simulator)
