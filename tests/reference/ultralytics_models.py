@@ -19,9 +19,10 @@ os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_VERBOS
 os.environ.setdefault("YOLO_CONFIG_DIR", tempfile.mkdtemp())
 import ultralytics
 from ultralytics.data.augment import LetterBox
-from ultralytics.utils import nms, ops
+from ultralytics.utils import nms, ops, torch_utils
 
 SIDE = 320
+torch_utils.NUM_THREADS = torch.get_num_threads()  # or it overrides OMP_NUM_THREADS
 # Told to use the CPU, Ultralytics empties CUDA_VISIBLE_DEVICES. The driver reads that once, when it is first asked.
 torch.cuda.is_available()
 sparing_the_gpu = mock.patch.dict(os.environ)
