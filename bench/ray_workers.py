@@ -9,8 +9,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from measure import FOVEAL, ROOT, SHARED
@@ -91,10 +92,17 @@ def main() -> None:
     parser.add_argument("--model", type=Path, default=SHARED / "data/models/yolov8n.onnx")
     parser.add_argument("--images", type=Path, default=SHARED / "data/coco64/images", help="a folder")
     parser.add_argument("--seconds", type=float, default=15, help="for each row with Ray; a third of that without")
+    parser.add_argument("--rounds", type=int, default=1, help="a shared host needs many")
     arguments = parser.parse_args()
 
-    plain = [without_ray(arguments.model, arguments.images, count, arguments.seconds / 3) for count in (1, 2)]
-    rayed = [on_ray(arguments.model, arguments.images, count, arguments.seconds) for count in (1, 2)]
+    def in_turns(run: Callable[[Path, Path, int, float], Figures], seconds: float) -> list[Figures]:
+        """The means for one and for two. Taking turns spreads a noisy machine's slow spells over both."""
+        rounds = [[run(arguments.model, arguments.images, n, seconds) for n in (1, 2)] for _ in range(arguments.rounds)]
+        return [
+            Figures(*map(statistics.fmean, zip(*map(astuple, own), strict=True))) for own in zip(*rounds, strict=True)
+        ]
+
+    plain, rayed = in_turns(without_ray, arguments.seconds / 3), in_turns(on_ray, arguments.seconds)
     print("| | Images a second | Times one | A worker's CPU, ms an image | Ray's other processes, cores |")
     print("|---|---|---|---|---|")
     for names, (one, two) in (("`foveal detect`", "Two of them"), plain), (("One worker", "Two workers"), rayed):

@@ -130,19 +130,21 @@ class Bench:
         ]
 
     def cpu(self) -> list[Figure]:
-        # Taking turns spreads a noisy machine's slow spells over all three.
+        # Taking turns spreads a noisy machine's slow spells over all three, and each round has its own ratio.
         decoding, network, pipeline = [], [], []
-        for _ in range(3):
+        for _ in range(self.options.rounds):
             started = time.monotonic()
             decoding.append(self.decode("-f", "null", "-") / (time.monotonic() - started))
             network.append(measure.foveal(self.options.model, self.options.seconds, "--device=cpu")["per_second"])
             pipeline.append(self.watch([self.long_video()], self.options.seconds, on="cpu").per_second)
         decoded, inferred, reached = map(statistics.median, (decoding, network, pipeline))
+        shares = [own / min(alone) for own, *alone in zip(pipeline, decoding, network, strict=True)]
+        logged("shares", {"rounds": [round(share, 2) for share in shares]})
         return [
             Figure("CPU: decoding alone, frames/s", decoded),
             Figure("CPU: the network alone, frames/s", inferred),
             Figure("CPU: the pipeline, frames/s", reached),
-            Figure("CPU: the pipeline / the slower of them", reached / min(decoded, inferred), at_least=0.9),
+            Figure("CPU: the pipeline / the slower of them", statistics.median(shares), at_least=0.9),
         ]
 
 
@@ -161,6 +163,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=5, help="of each measurement but `cameras`")
     parser.add_argument("--live-seconds", type=float, default=60, help="of `cameras`")
     parser.add_argument("--connect-seconds", type=float, default=8, help="that `cameras` get to connect")
+    parser.add_argument("--rounds", type=int, default=3, help="of `cpu`; a shared host needs many")
     parser.add_argument("--streams", type=int, default=64, help="of `cameras`")
     parser.add_argument("--batch", type=int, help="in place of foveal's choice")
     parser.add_argument("--tune", choices=["on", "off"], default="on", help="off loads sooner")
