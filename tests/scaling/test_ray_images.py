@@ -97,6 +97,7 @@ def test_a_lost_node_loses_and_repeats_no_image(cluster, on_cluster, photos):
     rows = written()
     assert pid_of(lost) not in map(pid_of, rows[-1000:])  # it died with work left
     assert without_workers(rows) == parsed(single_process("detect", "toy.onnx", "many", *FEW))
+    assert "a worker was lost" in run.stderr
 
 
 def test_an_interrupted_job_is_resumed(on_cluster, photos):
