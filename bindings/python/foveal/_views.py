@@ -92,7 +92,7 @@ def dtype_code(dtype: Any, what: str) -> int:
 
 
 def address_of(array: NDArray[Any]) -> int:
-    """`array.ctypes` takes four times as long as the buffer protocol, which only dense and writable arrays can use."""
+    """`array.ctypes` is slower than the buffer protocol, which only dense and writable arrays can use."""
     return c.addressof(c.c_char.from_buffer(array.data)) if array.flags.carray and array.size else array.ctypes.data
 
 
