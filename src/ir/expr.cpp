@@ -18,6 +18,8 @@ size_t arity(Fn fn) {
 bool is_constant(const Expr& expr) { return expr->fn == Fn::constant; }
 bool equals(const Expr& expr, float value) { return is_constant(expr) && expr->real == value; }
 
+Kind kind_of(DType dtype) { return is_real(dtype) ? Kind::real : Kind::integer; }
+
 Range range_of(DType dtype) {
   switch (dtype) {
     case DType::i32: return {INT32_MIN, INT32_MAX};
@@ -87,13 +89,14 @@ Expr accumulator(Kind kind) { return intern({.fn = Fn::accumulator, .kind = kind
 
 Expr statistic(size_t number) { return intern({.fn = Fn::accumulator, .integer = static_cast<int64_t>(number) + 1}); }
 
+Reference Reference::to_value(ValueId value, DType dtype, size_t rank) {
+  return {Fn::load, kind_of(dtype), static_cast<uint32_t>(rank), value, range_of(dtype)};
+}
+
 Expr load(ValueId value, DType dtype, Index at) {
   for (const Expr& position : at) ensure(position->kind == Kind::integer, "an index is an integer");
-  return intern({.fn = Fn::load,
-                 .kind = is_real(dtype) ? Kind::real : Kind::integer,
-                 .integer = value,
-                 .args = std::move(at),
-                 .range = range_of(dtype)});
+  return intern(
+      {.fn = Fn::load, .kind = kind_of(dtype), .integer = value, .args = std::move(at), .range = range_of(dtype)});
 }
 
 Expr apply(Fn fn, std::vector<Expr> args) {

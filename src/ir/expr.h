@@ -117,6 +117,22 @@ struct Affine {
 std::optional<Affine> as_affine(const Expr& expr, size_t rank);
 std::optional<int64_t> as_integer(const Expr& expr);
 
+/// What a load, a loop variable or an accumulator says of the world outside its expression.
+struct Reference {
+  Fn fn = Fn::load;
+  Kind kind = Kind::real;
+  uint32_t rank = 0;  ///< of a load
+  int64_t integer = 0;
+  Range range;
+
+  static Reference to_value(ValueId value, DType dtype, size_t rank);
+  bool operator==(const Reference&) const = default;
+};
+
+/// One for each such node, in post order. They live as long as the root, which finds them only once: every pass asks
+/// what each op reads, and a large graph's nodes do not stay in the cache.
+std::span<const Reference> references(const Expr& root);
+
 /// Every distinct node, each after its arguments.
 std::vector<Expr> post_order(const Expr& root);
 /// The distinct load nodes, in post order.

@@ -54,7 +54,9 @@ std::vector<ValueId> inputs_of(const Op& op) {
   auto& readable = const_cast<Op&>(op);  // NOLINT(cppcoreguidelines-pro-type-const-cast): nothing is written
   for (const ValueId* operand : operands_of(readable)) add(*operand);
   for (const Expr* expr : expressions_of(readable)) {
-    for (const Expr& node : loads(*expr)) add(static_cast<ValueId>(node->integer));
+    for (const Reference& reference : references(*expr)) {
+      if (reference.fn == Fn::load) add(static_cast<ValueId>(reference.integer));
+    }
   }
   return inputs;
 }

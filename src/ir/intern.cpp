@@ -38,11 +38,15 @@ bool same(const Node& a, const Node& b) {
 struct Interned : Node {
   int depth = 1;
   std::weak_ptr<const Node> owner;
-  Interned* next = nullptr;  ///< in its bucket of the table, and then among those that wait to be freed
+  Interned* next = nullptr;                                  ///< among those that wait to be freed
+  mutable std::optional<std::vector<Reference>> references;  ///< set once, under the table's lock
 };
 
 /// With its entry in the table.
-double bytes_of(const Node& node) { return static_cast<double>(256 + 24 * node.args.size()); }
+double bytes_of(const Node& node) { return static_cast<double>(288 + 24 * node.args.size()); }
+double bytes_of(const std::vector<Reference>& references) {
+  return static_cast<double>(sizeof(Reference) * references.capacity());
+}
 
 /// Freeing a node frees its arguments. They wait in a list, since a long chain of them would exhaust the stack.
 void free_in_turn(Interned* node) {
@@ -55,41 +59,58 @@ void free_in_turn(Interned* node) {
 }
 
 /// Every living node. A node leaves the table before it is freed, so the plain pointers are valid under the lock.
+/// The addressing is open and the entries have the hashes, so that a search touches no node but the one it finds.
 class Table {
  public:
   std::mutex mutex;
 
-  std::shared_ptr<const Node> find(const Node& node) {
-    for (const Interned* other = bucket_of(node); other != nullptr; other = other->next) {
-      if (other->hash != node.hash || !same(*other, node)) continue;
+  std::shared_ptr<const Node> find(const Node& node) const {
+    for (size_t place = wrapped(node.hash); entries_[place].node != nullptr; place = wrapped(place + 1)) {
+      const auto [hash, other] = entries_[place];
+      if (hash != node.hash || !same(*other, node)) continue;
       if (auto living = other->owner.lock()) return living;
     }
     return nullptr;
   }
 
-  void add(Interned* node) {
-    if (count_ == buckets_.size()) {
-      for (Interned* chain : std::exchange(buckets_, std::vector<Interned*>(2 * count_))) {
-        while (chain != nullptr) link(std::exchange(chain, chain->next));
+  void add(const Interned* node) {
+    if (2 * count_ == entries_.size()) {
+      for (const Entry& entry : std::exchange(entries_, std::vector<Entry>(4 * count_))) {
+        if (entry.node != nullptr) put(entry);
       }
     }
-    link(node);
+    put({node->hash, node});
     ++count_;
   }
 
   void remove(const Interned* node) {
-    Interned** link = &bucket_of(*node);
-    while (*link != nullptr && *link != node) link = &(*link)->next;
-    if (*link == nullptr) return;  // memory ran out before it was added
-    *link = node->next;
+    size_t gap = place_of({node->hash, node});
+    if (entries_[gap].node == nullptr) return;  // memory ran out before it was added
+    for (size_t place = wrapped(gap + 1); entries_[place].node != nullptr; place = wrapped(place + 1)) {
+      const bool is_found_past_gap = wrapped(place - entries_[place].hash) >= wrapped(place - gap);
+      if (is_found_past_gap) entries_[std::exchange(gap, place)] = entries_[place];
+    }
+    entries_[gap] = {};
     --count_;
   }
 
  private:
-  Interned*& bucket_of(const Node& node) { return buckets_[node.hash & (buckets_.size() - 1)]; }
-  void link(Interned* node) { node->next = std::exchange(bucket_of(*node), node); }
+  struct Entry {
+    uint64_t hash = 0;
+    const Interned* node = nullptr;
+  };
 
-  std::vector<Interned*> buckets_ = std::vector<Interned*>(1024);
+  size_t wrapped(uint64_t place) const { return place & (entries_.size() - 1); }
+  void put(const Entry& entry) { entries_[place_of(entry)] = entry; }
+
+  /// Where it is, or else where it would go.
+  size_t place_of(const Entry& entry) const {
+    size_t place = wrapped(entry.hash);
+    while (entries_[place].node != nullptr && entries_[place].node != entry.node) place = wrapped(place + 1);
+    return place;
+  }
+
+  std::vector<Entry> entries_ = std::vector<Entry>(1024);
   size_t count_ = 0;
 };
 
@@ -103,7 +124,7 @@ void release(Interned* node) {
     const std::lock_guard lock(table().mutex);
     table().remove(node);
   }
-  Budget::give_back(bytes_of(*node));
+  Budget::give_back(bytes_of(*node) + (node->references ? bytes_of(*node->references) : 0));
   free_in_turn(node);
 }
 
@@ -130,6 +151,15 @@ Expr intern(Node node) {
 }
 
 int depth_of(const Expr& expr) { return static_cast<const Interned*>(expr.get())->depth; }
+
+std::span<const Reference> kept_references(const Expr& expr, std::vector<Reference> (*find)(const Expr&)) {
+  std::optional<std::vector<Reference>>& kept = static_cast<const Interned*>(expr.get())->references;
+  const std::lock_guard lock(table().mutex);
+  if (kept) return *kept;
+  std::vector<Reference> found = find(expr);
+  Budget::spend({.bytes = bytes_of(found)});
+  return kept.emplace(std::move(found));
+}
 
 float compute(Fn fn, float a, float b) {
   switch (fn) {

@@ -8,6 +8,9 @@ namespace foveal::ir {
 /// The one node with this content. It fills in the hash, and simplifies nothing.
 Expr intern(Node node);
 
+/// The node's `references`, which `find` is asked for the first time. It may make and free no node.
+std::span<const Reference> kept_references(const Expr& expr, std::vector<Reference> (*find)(const Expr&));
+
 struct Term {
   Expr expr;
   int64_t coefficient = 1;

@@ -68,7 +68,24 @@ class Walk {
   std::vector<uint32_t> places_ = std::vector(64, kEmpty);  ///< in `order_`: a hash table with open addressing
 };
 
+std::vector<Reference> find_references(const Expr& root) {
+  const Walk walk(root);
+  std::vector<Reference> found;
+  for (const Expr* expr : walk.order()) {
+    const Node& node = *expr->get();
+    if (node.fn != Fn::load && node.fn != Fn::index && node.fn != Fn::accumulator) continue;
+    found.push_back({node.fn, node.kind, static_cast<uint32_t>(node.args.size()), node.integer, node.range});
+  }
+  return found;
+}
+
 }  // namespace
+
+std::span<const Reference> references(const Expr& root) {
+  const std::span<const Reference> kept = kept_references(root, find_references);
+  Budget::spend({.work = 16 * static_cast<double>(kept.size())});
+  return kept;
+}
 
 std::vector<Expr> post_order(const Expr& root) {
   const Walk walk(root);

@@ -143,16 +143,16 @@ class OpChecker {
       fail(ErrorKind::model, "{} chains more than {} operations for each element; split it into several nodes",
            describe(graph_, op_), kDeepestExpression);
     }
-    for (const Expr& node : post_order(root)) {
-      require(node->fn != Fn::accumulator ||
-                  (node->integer == 0 ? is_epilogue : static_cast<size_t>(node->integer) <= statistics),
+    for (const Reference& node : references(root)) {
+      require(node.fn != Fn::accumulator ||
+                  (node.integer == 0 ? is_epilogue : static_cast<size_t>(node.integer) <= statistics),
               "only an epilogue has an accumulator, and a statistic follows its term");
-      if (node->fn == Fn::index) {
-        const auto axis = static_cast<size_t>(node->integer);
-        require(axis < loops.size() && node->range.high == loops[axis] - 1, "a loop variable has its axis's extent");
-      } else if (node->fn == Fn::load) {
-        const auto id = static_cast<ValueId>(node->integer);
-        require(node->args.size() == graph_[id].shape.size() && node == graph_.load(id, node->args),
+      if (node.fn == Fn::index) {
+        const auto axis = static_cast<size_t>(node.integer);
+        require(axis < loops.size() && node.range.high == loops[axis] - 1, "a loop variable has its axis's extent");
+      } else if (node.fn == Fn::load) {
+        const auto id = static_cast<ValueId>(node.integer);
+        require(node == Reference::to_value(id, graph_[id].dtype, graph_[id].shape.size()),
                 "a load has its value's rank and kind");
       }
     }

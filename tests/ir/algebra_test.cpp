@@ -139,6 +139,18 @@ TEST(Algebra, EqualExpressionsAreOneNode) {
   EXPECT_NE(real(0.0F), real(-0.0F));
 }
 
+TEST(Algebra, NodesAreStillFoundAfterOthersWereFreed) {
+  Random random(1);
+  std::vector<Expr> held(5000);
+  for (int round = 0; round < 100'000; ++round) {
+    const int64_t value = random.integer(0, std::ssize(held) - 1);
+    Expr& earlier = held[static_cast<size_t>(value)];
+    const Expr node = integer(value);
+    ASSERT_TRUE(!earlier || earlier == node) << value;
+    earlier = random.one_in(3) ? Expr() : node;
+  }
+}
+
 TEST(Algebra, RangesDecideWhatTheyCan) {
   const Expr i = index(0, 5);
   const Expr j = index(1, 7);
