@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "backend/call_trace.h"
+#include "backend/cpu/repeated_rows.h"
 #include "backend/nan_error.h"
 
 namespace foveal::backend::cpu {
@@ -57,7 +58,8 @@ class CpuExecutor final : public Executor {
         schedule_(schedule),
         routines_(*machine.routines),
         team_(machine.threads),
-        buffers_(schedule.buffers.size()) {
+        buffers_(schedule.buffers.size()),
+        repeated_(plan) {
     for (const auto& kernels : schedule.steps) {
       for (const auto& kernel : kernels) {
         own_offset_ = std::max(own_offset_, kernel->shared_bytes());
@@ -127,6 +129,7 @@ class CpuExecutor final : public Executor {
     }
     for (size_t i = 0; i < buffers_.size(); ++i)
       buffers_[i] = static_cast<std::byte*>(address(schedule_.buffers[i], call));
+    repeated_.find(call.data.frames);
     return {buffers_, team_, call.data, scratch_, own_offset_, own_pitch_};
   }
 
@@ -141,8 +144,10 @@ class CpuExecutor final : public Executor {
     return memory_.get() + buffer.arena_offset;
   }
 
-  void run_step(size_t step, const Workspace& workspace) const {
+  void run_step(size_t step, Workspace workspace) {
+    if (schedule_.steps[step].size() == 1) workspace.spare = repeated_.spare_in(step);
     for (const auto& kernel : schedule_.steps[step]) kernel->run(workspace);
+    repeated_.fill(step, workspace);
   }
 
   void run_traced(const Call& call, const Workspace& workspace, CallTrace& trace) {
@@ -195,6 +200,7 @@ class CpuExecutor final : public Executor {
   const Routines& routines_;
   Team team_;
   std::vector<std::byte*> buffers_;
+  RepeatedRows repeated_;
   std::shared_ptr<std::byte> memory_;  ///< the arena, then scratch memory
   std::byte* scratch_ = nullptr;
   int64_t own_offset_ = 0;

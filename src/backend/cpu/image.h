@@ -29,6 +29,8 @@ struct Image {
     return reinterpret_cast<float*>(workspace.buffers[static_cast<size_t>(buffer)]) + offset;
   }
   int64_t at(int64_t n, int64_t y, int64_t x) const { return n * image_pitch + y * row_pitch + x * pixel_pitch; }
+  /// Counts the pixels row by row and image by image.
+  int64_t number_of(int64_t n, int64_t y, int64_t x) const { return (n * height + y) * width + x; }
 };
 
 }  // namespace foveal::backend::cpu

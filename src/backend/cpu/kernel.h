@@ -41,6 +41,24 @@ struct Operand {
   Strides strides;
 };
 
+struct Interval {
+  int64_t first = 0;
+  int64_t end = 0;
+  int64_t size() const { return end - first; }
+  bool operator==(const Interval&) const = default;
+};
+
+/// Whole rows of its output that a kernel may leave unwritten, by Image::number_of. See RepeatedRows.
+struct SparePixels {
+  std::span<const Interval> intervals;  ///< in ascending order
+
+  /// Whether all from `first` to `last` are spare.
+  bool cover(int64_t first, int64_t last) const {
+    const auto found = std::ranges::upper_bound(intervals, last, {}, &Interval::end);
+    return found != intervals.end() && found->first <= first;
+  }
+};
+
 /// The memory and threads of the call that is running.
 struct Workspace {
   std::span<std::byte* const> buffers;
@@ -49,6 +67,7 @@ struct Workspace {
   std::byte* scratch;  ///< for all threads; `own` follows it
   int64_t own_offset;
   int64_t own_pitch;
+  SparePixels spare;
 
   template <class T>
   T* data(const Operand& operand) const {
@@ -95,13 +114,6 @@ class Kernel {
   /// Scratch memory keeps nothing from one kernel to the next.
   ScratchLayout shared_;
   ScratchLayout own_;
-};
-
-struct Interval {
-  int64_t first = 0;
-  int64_t end = 0;
-  int64_t size() const { return end - first; }
-  bool operator==(const Interval&) const = default;
 };
 
 /// The `part`-th of `parts` pieces of [0, count), whose sizes differ by at most 1.

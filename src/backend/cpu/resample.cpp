@@ -71,6 +71,7 @@ class ResampleKernel final : public Kernel {
     share_out(workspace.team, output_.height, 8 * output_.width, [&](Interval rows, int seat) {
       std::byte* own = workspace.own(seat);
       for (int64_t y = rows.first; y < rows.end; ++y) {
+        if (const int64_t pixel = output_.number_of(n, y, 0); workspace.spare.cover(pixel, pixel)) continue;
         float* row = output_.data(workspace) + output_.at(n, y, 0);
         const int fitted_y = static_cast<int>(y) - frame.top;
         const int64_t shown = fitted_y >= 0 && fitted_y < frame.fitted_height ? columns.size() : 0;

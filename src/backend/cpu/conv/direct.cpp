@@ -47,6 +47,7 @@ class DirectConv final : public Kernel {
       const Interval share = piece(std::ssize(panels_), choice_.panel_shares, task / blocks);
       const std::span<const Panel> panels(panels_.begin() + share.first, panels_.begin() + share.end);
       const Block block = block_at(task % blocks);
+      if (is_spare(problem_.output, block, workspace)) return;
       Lookahead lookahead;
       if (blocks > 1) lookahead.add_input(problem_, workspace, block_at((task + 1) % blocks));
       lookahead.pace(share.size() * std::ssize(pieces_) *

@@ -45,6 +45,11 @@ struct Block {
   Interval x;
 };
 
+inline bool is_spare(const Image& output, const Block& block, const Workspace& workspace) {
+  return workspace.spare.cover(output.number_of(block.n, block.y.first, block.x.first),
+                               output.number_of(block.n, block.y.end - 1, block.x.end - 1));
+}
+
 /// The `i`-th block of an output whose images are each cut into this many rows and columns of them.
 inline Block block_of(const Image& output, int64_t rows, int64_t columns, int64_t i) {
   return {i / columns / rows, piece(output.height, rows, i / columns % rows),

@@ -61,7 +61,8 @@ class WinogradConv final : public Kernel {
   void run(const Workspace& workspace) const override {
     if (choice_.staged) return run_in_stages(workspace);
     workspace.team.run(choice_.tile_blocks * choice_.panel_shares, [&](int64_t task, int seat) {
-      const Interval tiles = piece(tiles_, choice_.tile_blocks, task % choice_.tile_blocks);
+      const Interval tiles = needed_of(piece(tiles_, choice_.tile_blocks, task % choice_.tile_blocks), workspace);
+      if (tiles.size() == 0) return;
       const Interval share = piece(std::ssize(panels_), choice_.panel_shares, task / choice_.tile_blocks);
       std::byte* own = workspace.own(seat);
       transform_inputs(workspace, tiles, inputs_.in(own), own);
@@ -122,6 +123,18 @@ class WinogradConv final : public Kernel {
     at.x += scheme_.outputs;
     if (at.x >= problem_.output.width) at = {at.n, at.y + scheme_.outputs, 0};
     if (at.y >= problem_.output.height) at = {at.n + 1, 0, 0};
+  }
+
+  /// Leaves off the spare tiles at each end.
+  Interval needed_of(Interval tiles, const Workspace& workspace) const {
+    const Image& output = problem_.output;
+    const auto is_spare_tile = [&](int64_t tile) {
+      const auto [n, y, x] = corner(tile);
+      return is_spare(output, {n, {y, std::min(y + scheme_.outputs, output.height)}, {x, x + 1}}, workspace);
+    };
+    while (tiles.size() > 0 && is_spare_tile(tiles.first)) ++tiles.first;
+    while (tiles.size() > 0 && is_spare_tile(tiles.end - 1)) --tiles.end;
+    return tiles;
   }
 
   /// Calls `visit` with the outputs of each row of tiles.
