@@ -51,9 +51,11 @@ class DepthwiseConv final : public Kernel {
     const int64_t cost = strip_width_ * pitch_ * (problem_.taps() * groups_.group_inputs + 8) / 8;
     share_out(workspace.team, problem_.output.batch * height * per_row, cost, [&](Interval items, int seat) {
       for (int64_t item = items.first; item < items.end; ++item) {
-        const int64_t row = item / per_row;
-        run_strip(workspace, row / height, row % height, strips_[static_cast<size_t>(item % per_row / slices_)],
-                  item % slices_, workspace.own(seat));
+        const int64_t n = item / per_row / height;
+        const int64_t y = item / per_row % height;
+        if (is_spare(problem_.output, {n, {y, y + 1}, {0, problem_.output.width}}, workspace)) continue;
+        run_strip(workspace, n, y, strips_[static_cast<size_t>(item % per_row / slices_)], item % slices_,
+                  workspace.own(seat));
       }
     });
   }
