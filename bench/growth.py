@@ -1,7 +1,9 @@
 """How loading grows with the nodes, and a call with the candidate boxes: at the usual size, and at ten times that."""
 
 import argparse
+import statistics
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -52,12 +54,26 @@ def save_detector(path: Path, boxes: int, family: str) -> Path:
     return save(path, f"(float[1, 3, 32, 32] images) => (float{list(rows.shape)} y) {{ {body} }}", {"rows": rows})
 
 
-def row(title: str, sizes: list[int], field: str, reports: list[list[measure.Report]]) -> list[str]:
-    """The least of each size's rounds."""
-    times = [min(report[field] for report in rounds) for rounds in reports]
-    peaks = [min(report["memory"]["resident_peak_bytes"] for report in rounds) / 2**20 for rounds in reports]
-    figures = [" / ".join(f"{value:,.{digits}f}" for value in values) for values, digits in [(sizes, 0), (times, 1)]]
-    return [title, *figures, f"{times[1] / times[0]:.1f}", " / ".join(f"{peak:,.0f}" for peak in peaks)]
+def count_instructions(model: Path) -> int:
+    """Of a load and its one call. SSE4 spares Valgrind its slow emulation of FMA."""
+    counts = model.with_suffix(".counts")
+    valgrind = "valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts}"
+    measure.output_of(*valgrind, measure.FOVEAL, "explain", model, "--device=cpu", "--threads=1", "--instructions=sse4")
+    return int(counts.read_text().rpartition("summary:")[2])
+
+
+def cells(pair: Sequence[float]) -> list[str]:
+    return [f"{pair[0]:,.0f} / {pair[1]:,.0f}", f"{pair[1] / pair[0]:.1f}"]
+
+
+def measured(models: list[Path], field: str, flags: Sequence[object], options: argparse.Namespace) -> list[str]:
+    """The sizes take turns, and each has the median of its rounds."""
+    flags = *flags, "--device", options.device, "--threads", 1, "--tune", "off"
+    rounds = [[measure.foveal(model, 0.1, *flags) for model in models] for _ in range(options.rounds)]
+    by_size = list(zip(*rounds, strict=True))
+    times = [statistics.median(report[field] for report in reports) for reports in by_size]
+    peaks = [max(report["memory"]["resident_peak_bytes"] for report in reports) / 2**20 for reports in by_size]
+    return cells(times) + cells(peaks)
 
 
 def main() -> None:
@@ -65,25 +81,23 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, default=2000, help="the usual number: a large transformer's")
     parser.add_argument("--boxes", type=int, default=8400, help="the usual number: every anchor of YOLOv8")
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--count", action="store_true", help="count a load's instructions too, which needs Valgrind")
     options = parser.parse_args()
 
-    def rounds(model: Path, *more: object) -> list[measure.Report]:
-        flags = *more, "--device", options.device, "--threads", 1, "--tune", "off"
-        return [measure.foveal(model, 0.1, *flags) for _ in range(options.rounds)]
-
-    table = [["", "Nodes or boxes", "ms", "Times as long", "Peak MiB"]]
+    table = [["", "ms", "Times", "Peak MiB", "Times", "Million instructions", "Times"]]
     with tempfile.TemporaryDirectory() as folder:
-        model, picture = Path(folder, "model.onnx"), Path(folder, "black.png")
+        paths = {1: Path(folder, "usual.onnx"), 10: Path(folder, "large.onnx")}
+        picture = Path(folder, "black.png")
         cv2.imwrite(str(picture), np.zeros((32, 32, 3), np.uint8))
         for title, block in BLOCKS.items():
-            sizes = [options.nodes, 10 * options.nodes]
-            reports = [rounds(save_network(model, block, nodes)) for nodes in sizes]
-            table.append(row(f"Loading: {title}", sizes, "load_ms", reports))
+            models = [save_network(path, block, times * options.nodes) for times, path in paths.items()]
+            counts = cells([count_instructions(model) / 1e6 for model in models]) if options.count else ["", ""]
+            table.append([f"Loading: {title}", *measured(models, "load_ms", [], options), *counts])
         for title, family in {"upright": "yolov8", "rotated": "yolov8-obb"}.items():
-            sizes = [options.boxes, 10 * options.boxes]
-            reports = [rounds(save_detector(model, boxes, family), picture, "--family", family) for boxes in sizes]
-            table.append(row(f"A call: {title} boxes", sizes, "p50_ms", reports))
+            models = [save_detector(path, times * options.boxes, family) for times, path in paths.items()]
+            flags = picture, "--family", family
+            table.append([f"A call: {title} boxes", *measured(models, "p50_ms", flags, options), "", ""])
     measure.print_table(table)
 
 
