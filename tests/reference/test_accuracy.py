@@ -29,7 +29,8 @@ def test_yolov8n_scores_as_in_ultralytics(foveal, shared, device, report):
 
 @pytest.mark.skipif(not has_bf16(), reason="the CPU lacks AVX512-BF16")
 def test_bf16_keeps_the_accuracy(foveal, shared, report):
-    model, flags = shared / "data/models/yolov8n.onnx", ("--device", "cpu", "--precision", "bf16")
+    # The thread count chooses the kernels, and so what is rounded. On 64 photos one box can move mAP50 by 0.003.
+    model, flags = shared / "data/models/yolov8n.onnx", ("--device", "cpu", "--precision", "bf16", "--threads", 2)
     found = evaluate(foveal, shared, shared / "data/coco64", *flags)
     report(f"mAP50-95 {found['map50_95']:.4f}, mAP50 {found['map50']:.4f}")
     assert {key: found[key] for key in ULTRALYTICS} == pytest.approx(ULTRALYTICS, abs=0.005)

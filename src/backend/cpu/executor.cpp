@@ -59,7 +59,8 @@ class CpuExecutor final : public Executor {
         routines_(*machine.routines),
         team_(machine.threads),
         buffers_(schedule.buffers.size()),
-        repeated_(plan) {
+        repeated_(plan),
+        copies_rows_(!machine.bf16) {
     for (const auto& kernels : schedule.steps) {
       for (const auto& kernel : kernels) {
         own_offset_ = std::max(own_offset_, kernel->shared_bytes());
@@ -129,7 +130,7 @@ class CpuExecutor final : public Executor {
     }
     for (size_t i = 0; i < buffers_.size(); ++i)
       buffers_[i] = static_cast<std::byte*>(address(schedule_.buffers[i], call));
-    repeated_.find(call.data.frames);
+    if (copies_rows_) repeated_.find(call.data.frames);
     return {buffers_, team_, call.data, scratch_, own_offset_, own_pitch_};
   }
 
@@ -201,6 +202,7 @@ class CpuExecutor final : public Executor {
   Team team_;
   std::vector<std::byte*> buffers_;
   RepeatedRows repeated_;
+  bool copies_rows_;                   ///< in BF16 a tile's rows round so differently that a copy would move scores
   std::shared_ptr<std::byte> memory_;  ///< the arena, then scratch memory
   std::byte* scratch_ = nullptr;
   int64_t own_offset_ = 0;
