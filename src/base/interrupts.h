@@ -31,6 +31,8 @@ void exit_after(std::chrono::milliseconds delay, int status);
 
 /// Writes to stdout, or throws a source error. After an interrupt, a reader that takes nothing is soon given up on.
 void write_output(std::string_view lines);
+/// Whether that has dropped lines, since the reader had gone or was given up on.
+bool output_was_lost();
 
 /// Where stdout is a pipe, sleeps until its reader has taken all that was written, or an interrupt comes. A pipe would
 /// otherwise keep hundreds of lines for a slow reader, and they would be old when it gets to them.

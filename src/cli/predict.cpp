@@ -63,7 +63,8 @@ std::vector<OutputPath> all_outputs(const Sources& sources, std::span<const std:
 }
 
 bool is_cut_short(const vision::SourceStatus& source) {
-  return !source.live && source.state != vision::SourceState::ended && source.state != vision::SourceState::failed;
+  const bool is_over = source.state == vision::SourceState::ended || source.state == vision::SourceState::failed;
+  return !source.live && (!is_over || output_was_lost());
 }
 
 }  // namespace

@@ -25,6 +25,7 @@ std::array<struct sigaction, kSignals.size()> earlier_actions;
 std::atomic<int> bell = -1;  ///< an eventfd, which stays readable from the first signal on
 std::atomic<int> first_signal = 0;
 std::atomic<std::chrono::steady_clock::time_point> first_time;
+bool given_up = false;  ///< on stdout's reader
 
 void on_signal(int number) {
   const int saved_errno = errno;
@@ -101,7 +102,6 @@ void exit_after(std::chrono::milliseconds delay, int status) {
 
 void write_output(std::string_view lines) {
   static const bool may_block = output_type() != S_IFREG;
-  static bool given_up = false;
   while (!lines.empty() && !given_up) {
     size_t size = lines.size();
     if (may_block) {
@@ -122,6 +122,8 @@ void write_output(std::string_view lines) {
     }
   }
 }
+
+bool output_was_lost() { return given_up; }
 
 void wait_for_output_reader() {
   static const bool is_pipe = output_type() == S_IFIFO;

@@ -16,6 +16,7 @@ constexpr DWORD kGraceMs = 200;
 std::atomic<bool> listening = false;
 std::atomic<int> first_status = 0;
 std::atomic<ULONGLONG> first_time_ms = 0;
+bool given_up = false;  ///< on stdout's reader
 
 /// Events that stay set. They are never closed, since a handler may run at any time.
 HANDLE interrupted() {
@@ -120,7 +121,6 @@ void exit_after(std::chrono::milliseconds delay, int status) {
 }
 
 void write_output(std::string_view lines) {
-  static bool given_up = false;
   // Line by line, so that a slow reader is told from one that takes nothing.
   const bool may_block = ::GetFileType(standard_output()) == FILE_TYPE_PIPE;
   while (!lines.empty() && !given_up) {
@@ -137,6 +137,8 @@ void write_output(std::string_view lines) {
     if (!given_up) fail(ErrorKind::source, "cannot write the results: {}", windows::describe(error));
   }
 }
+
+bool output_was_lost() { return given_up; }
 
 void wait_for_output_reader() {
   if (first_status != 0 || ::GetFileType(standard_output()) != FILE_TYPE_PIPE) return;
