@@ -61,6 +61,12 @@ portable::FittedFrame fit_frame(const FrameView& frame, Fit fit, int width, int 
   return fitted;
 }
 
+portable::FittedFrame fit_slot(std::span<const FrameView> frames, size_t slot, const Resample& resample, int width,
+                               int height) {
+  if (frames.empty()) return {};
+  return fit_frame(frames[std::min(slot, frames.size() - 1)], resample.fit, width, height, resample.crop_ratio);
+}
+
 portable::Normalisation normalisation_of(const Resample& resample) {
   const auto& [mean, deviation] = std::pair(resample.mean, resample.deviation);
   return {

@@ -25,6 +25,9 @@ struct CallData {
 
 /// Where `frame` goes in a `width` x `height` input, and how its boxes come back. A cropped one juts out.
 portable::FittedFrame fit_frame(const FrameView& frame, Fit fit, int width, int height, double crop_ratio = 1);
+/// The same for the frame in `slot` of a Resample's batch. The last frame fills the spare slots; none gives a blank.
+portable::FittedFrame fit_slot(std::span<const FrameView> frames, size_t slot, const Resample& resample, int width,
+                               int height);
 portable::Normalisation normalisation_of(const Resample& resample);
 
 }  // namespace foveal::ir

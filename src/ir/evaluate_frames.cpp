@@ -42,9 +42,7 @@ void evaluate_resample(const Resample& resample, const CallData& call, Tensor& p
   const portable::Normalisation normalisation = normalisation_of(resample);
   for (int64_t n = 0; n < pixels.shape()[0]; ++n) {
     const auto slot = static_cast<size_t>(n);
-    const auto frame = call.frames.empty() ? portable::FittedFrame{}
-                                           : fit_frame(call.frames[std::min(slot, call.frames.size() - 1)],
-                                                       resample.fit, width, height, resample.crop_ratio);
+    const auto frame = fit_slot(call.frames, slot, resample, width, height);
     std::memcpy(back_maps.data() + slot * sizeof(frame.back), &frame.back, sizeof(frame.back));
     for (int y = 0; y < height; ++y) {
       for (int x = 0; x < width; ++x) {

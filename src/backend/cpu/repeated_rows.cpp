@@ -96,8 +96,7 @@ void RepeatedRows::find(std::span<const FrameView> frames) {
     // A call without frames warms up or times the whole network.
     input.bands[n] = {};
     if (!frames.empty()) {
-      const portable::FittedFrame frame = ir::fit_frame(frames[std::min(n, frames.size() - 1)], resample_->fit, width_,
-                                                        static_cast<int>(input.height), resample_->crop_ratio);
+      const portable::FittedFrame frame = ir::fit_slot(frames, n, *resample_, width_, static_cast<int>(input.height));
       input.bands[n] = {Interval{0, frame.top}, Interval{frame.top + frame.fitted_height, input.height}};
     }
     for (Layer& layer : std::span(layers_).subspan(1)) layer.bands[n] = derived_bands(layer, n);

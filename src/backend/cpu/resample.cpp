@@ -44,11 +44,7 @@ class ResampleKernel final : public Kernel {
     const auto width = static_cast<int>(output_.width);
     const auto height = static_cast<int>(output_.height);
     for (int64_t n = 0; n < output_.batch; ++n) {
-      const auto slot = static_cast<size_t>(n);
-      run_frame(workspace, n,
-                frames.empty() ? FittedFrame{}
-                               : ir::fit_frame(frames[std::min(slot, frames.size() - 1)], resample_.fit, width, height,
-                                               resample_.crop_ratio));
+      run_frame(workspace, n, ir::fit_slot(frames, static_cast<size_t>(n), resample_, width, height));
     }
   }
 
