@@ -1,7 +1,8 @@
 #include "backend/cuda/uploader.h"
 
 #include <algorithm>
-#include <cstring>
+
+#include "base/copy_past_cache.h"
 
 namespace foveal::backend::cuda {
 namespace {
@@ -17,12 +18,12 @@ constexpr size_t kMostRelayPieces = 64;
 
 /// Copies `bytes` of the packed rows, from `offset` on.
 void pack_rows(const HostRows& rows, size_t offset, size_t bytes, std::byte* to) {
+  CopyPastCache copy(to);
   size_t column = offset % rows.row_bytes;
   for (size_t row = offset / rows.row_bytes; bytes > 0; ++row, column = 0) {
     const size_t part = std::min(bytes, rows.row_bytes - column);
     const size_t place = row / rows.band * rows.group_pitch + row % rows.band * rows.pitch + column;
-    std::memcpy(to, static_cast<const std::byte*>(rows.first) + place, part);
-    to += part;
+    copy.append(static_cast<const std::byte*>(rows.first) + place, part);
     bytes -= part;
   }
 }
