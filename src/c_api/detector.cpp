@@ -94,6 +94,21 @@ foveal_status foveal_detector_detect(const foveal_detector* detector, const fove
   });
 }
 
+foveal_status foveal_detector_detect_into(const foveal_detector* detector, const foveal_frame* frame,
+                                          const foveal_detect_options* options, foveal_detection* detections,
+                                          size_t capacity, size_t* count, int32_t* truncated) {
+  return guarded([&] {
+    required(count, "count") = 0;
+    if (capacity > 0) required(detections, "detections");
+    const vision::FrameResult found =
+        required(detector, "detector").detector.detect(to_frames(frame, 1).front(), to_settings(options));
+    const size_t kept = std::min(capacity, found.detections.size());
+    for (size_t i = 0; i < kept; ++i) detections[i] = to_c(found.detections[i], detector->labels);
+    *count = kept;
+    if (truncated != nullptr) *truncated = found.truncated || kept < found.detections.size() ? 1 : 0;
+  });
+}
+
 foveal_status foveal_detector_context_create(const foveal_detector* detector, foveal_detector_context** context) {
   return create(context, [&] {
     return new foveal_detector_context{required(detector, "detector").labels,

@@ -11,6 +11,11 @@ namespace foveal::c_api {
 /// A copy that results share, so that keeping them does not keep the model on its device.
 using Labels = std::shared_ptr<const std::vector<std::string>>;
 
+inline foveal_detection to_c(const vision::Detection& found, const Labels& labels) {
+  const auto [x1, y1, x2, y2] = found.box;
+  return {found.class_id, found.score, {x1, y1, x2, y2}, labels->at(static_cast<size_t>(found.class_id)).c_str()};
+}
+
 /// Loads a `Thing` from a path or a parsed file, and remembers how, for the reports that load it again.
 template <class Thing, class From, class Options>
 tools::Subject load_subject(From from, Options options) {
@@ -88,9 +93,7 @@ struct foveal_results {
       Frame& frame = frames.emplace_back(Frame{.details = result.detections, .truncated = result.truncated});
       for (foveal::vision::Detection& found : frame.details) {
         found.label = {};
-        const auto [x1, y1, x2, y2] = found.box;
-        const char* label = labels->at(static_cast<size_t>(found.class_id)).c_str();
-        frame.detections.push_back({found.class_id, found.score, {x1, y1, x2, y2}, label});
+        frame.detections.push_back(foveal::c_api::to_c(found, labels));
       }
     }
   }

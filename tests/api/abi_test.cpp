@@ -31,6 +31,33 @@ TEST(CApi, ResultsOutliveTheirDetector) {
   foveal_results_destroy(results);
 }
 
+TEST(CApi, FillsTheCallersArrayAsFarAsItHasRoom) {
+  const Detector detector = Detector::from_bytes(colour_model().data(), colour_model().size(), {.device = "cpu"});
+  std::vector<uint8_t> pixels = painted(0, 0);
+  const std::vector<uint8_t> blue = painted(3, 2);
+  for (size_t i = 0; i < pixels.size(); ++i) pixels[i] |= blue[i];
+  const foveal_frame frame = {sizeof(foveal_frame), pixels.data(), kSide, kSide};
+  const std::vector<Detection> expected = detector.detect(view_of(pixels));
+  ASSERT_EQ(expected.size(), 2U);
+
+  size_t count = 9;
+  for (size_t capacity = 0; capacity <= 3; ++capacity) {
+    std::array<foveal_detection, 4> found = {};
+    int32_t truncated = -1;
+    ASSERT_EQ(
+        foveal_detector_detect_into(detector.handle(), &frame, nullptr, found.data(), capacity, &count, &truncated),
+        FOVEAL_OK);
+    ASSERT_EQ(count, std::min<size_t>(capacity, 2));
+    EXPECT_EQ(truncated, capacity < 2 ? 1 : 0);
+    for (size_t i = 0; i < count; ++i) EXPECT_EQ(found[i].label, expected[i].label);
+    EXPECT_EQ(found[count].label, nullptr);
+  }
+  EXPECT_EQ(foveal_detector_detect_into(detector.handle(), &frame, nullptr, nullptr, 1, &count, nullptr),
+            FOVEAL_ERROR_USAGE);
+  EXPECT_EQ(count, 0U);
+  EXPECT_EQ(foveal_detector_detect_into(detector.handle(), &frame, nullptr, nullptr, 0, &count, nullptr), FOVEAL_OK);
+}
+
 TEST(CApi, TakesLongerStructsUntilTheyUseTheirNewFields) {
   struct NewerFrame {
     foveal_frame known;

@@ -113,9 +113,9 @@ FUNCTIONS = {
 
     "detector_load": "!tppp", "detector_load_bytes": "!pzppp", "detector_destroy": "vp", "detector_device": "tp",
     "detector_precision": "ip", "detector_family": "tp", "detector_task": "tp", "detector_batch": "ip",
-    "detector_labels": "ppp", "detector_detect": "!ppzpp", "detector_context_create": "!pp",
-    "detector_context_destroy": "vp", "detector_context_enqueue": "!ppzp", "detector_context_enqueue_on": "!ppzpp",
-    "detector_context_wait": "!pp",
+    "detector_labels": "ppp", "detector_detect": "!ppzpp", "detector_detect_into": "!ppppzpp",
+    "detector_context_create": "!pp", "detector_context_destroy": "vp", "detector_context_enqueue": "!ppzp",
+    "detector_context_enqueue_on": "!ppzpp", "detector_context_wait": "!pp",
 
     "classifier_load": "!tppp", "classifier_load_bytes": "!pzppp", "classifier_destroy": "vp",
     "classifier_device": "tp", "classifier_precision": "ip", "classifier_family": "tp", "classifier_batch": "ip",

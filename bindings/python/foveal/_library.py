@@ -35,14 +35,18 @@ class Library:
         if name not in abi.FUNCTIONS:
             raise AttributeError(name)
         signature = abi.FUNCTIONS[name]
-        function = self._file[f"foveal_{name}"]
+        function = self.unchecked(name)
         function.restype, *function.argtypes = (abi.TYPES[letter] for letter in signature)
         if signature[0] == "!":
-            function.errcheck = self._check
+            function.errcheck = self.check
         setattr(self, name, function)
         return function
 
-    def _check(self, status: Any, _function: Any, _arguments: Any) -> Any:
+    def unchecked(self, name: str) -> Any:
+        """A quicker one, which converts no argument and returns its status."""
+        return self._file[f"foveal_{name}"]
+
+    def check(self, status: Any, *_call: Any) -> Any:
         if status:
             raise (abi.ERRORS[status - 1] if status <= len(abi.ERRORS) else InternalError)(decode(self.last_error()))
 

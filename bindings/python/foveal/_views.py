@@ -93,7 +93,11 @@ def dtype_code(dtype: Any, what: str) -> int:
 
 def address_of(array: NDArray[Any]) -> int:
     """`array.ctypes` is slower than the buffer protocol, which only dense and writable arrays can use."""
-    return c.addressof(c.c_char.from_buffer(array.data)) if array.flags.carray and array.size else array.ctypes.data
+    buffer: Any = array  # NumPy declares that protocol only from Python 3.12
+    try:
+        return c.addressof(c.c_char.from_buffer(buffer))
+    except (TypeError, ValueError):
+        return array.ctypes.data
 
 
 def numpy_view(array: NDArray[Any], what: str) -> View:

@@ -13,7 +13,7 @@ from ._views import Stream
 from .errors import UsageError
 from .frames import Format, Picture, usual_frame
 from .pipeline import Pipeline, PipelineOptions
-from .results import Detections
+from .results import ROW, Detections, detections_in
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -63,6 +63,32 @@ def class_number(entry: int | str, labels: Sequence[str]) -> int:
     return labels.index(entry)
 
 
+class BoxFinder:
+    """The usual call, in one step into the library. A large picture's copy pushes the interpreter out of the cache,
+    so every further step would cost several times its usual time."""
+
+    def __init__(self, capacity: int, labels: Sequence[str]) -> None:
+        self._detect = lib.unchecked("detector_detect_into")
+        self._capacity, self._labels = capacity, labels
+        self._idle: list[Any] = []  # as many rooms for results as there were calls at a time
+
+    def _new_room(self) -> Any:
+        rows, count, truncated = c.create_string_buffer(self._capacity * ROW.size), c.c_size_t(), abi.i32()
+        return rows, count, truncated, (c.byref(rows), c.c_size_t(self._capacity), c.byref(count), c.byref(truncated))
+
+    def find(self, detector: Handle, frame: bytes, settings: Any) -> Detections:
+        try:
+            room = self._idle.pop()
+        except IndexError:
+            room = self._new_room()
+        rows, count, truncated, arguments = room
+        if status := self._detect(detector, frame, settings, *arguments):
+            lib.check(status)
+        found = Detections(rows[: count.value * ROW.size], truncated.value != 0, self._labels)
+        self._idle.append(room)
+        return found
+
+
 class Detector(Task):
     """A model from a path or from bytes, with resizing and NMS on its device. Threads may share it."""
 
@@ -73,6 +99,8 @@ class Detector(Task):
     def __init__(self, model: ModelSource, *, max_detections: int = 300, **options: Unpack[TaskOptions]) -> None:
         self._load_task(model, options, abi.new(abi.DetectorOptions, max_detections=max_detections))
         self.task = decode(lib.detector_task(self._handle))
+        self._has_details = self.task != "detect"
+        self._boxes = BoxFinder(max_detections, self.labels)
 
     def detect(
         self, picture: Picture, *, format: Format = "bgr", stream: Stream = None, **options: Unpack[DetectOptions]
@@ -82,18 +110,11 @@ class Detector(Task):
         An array is uint8, height by width by channels, and BGR as OpenCV's are unless `format` says otherwise.
         """
         settings = detect_options(options, self.labels) if options else None
-        has_details = self.task != "detect"
-        # Boxes alone are copied out at once, which is quicker than a Handle's care.
-        results = Handle(lib.results_destroy, survives_fork=True) if has_details else c.c_void_p()
-        try:
-            if stream is None and (frame := usual_frame(picture, format)):
-                lib.detector_detect(self._require_usable(), frame, 1, settings, c.byref(results))
-            else:
-                self._call(lib.detector_detect, (picture,), format, stream, settings, c.byref(results))
-            return Detections(results, 0, self.labels, has_details)
-        finally:
-            if not has_details:
-                lib.results_destroy(results)
+        if stream is None and not self._has_details and (frame := usual_frame(picture, format)):
+            return self._boxes.find(self._require_usable(), frame, settings)
+        results = Handle(lib.results_destroy, survives_fork=True)
+        self._call(lib.detector_detect, (picture,), format, stream, settings, c.byref(results))
+        return detections_in(results, 0, self.labels, self._has_details)
 
     def detect_batch(
         self,
@@ -108,14 +129,14 @@ class Detector(Task):
         for batch in self._in_batches(pictures):
             results = Handle(lib.results_destroy, survives_fork=True)
             self._call(lib.detector_detect, batch, format, stream, settings, c.byref(results))
-            found += [Detections(results, frame, self.labels, self.task != "detect") for frame in range(len(batch))]
+            found += [detections_in(results, frame, self.labels, self._has_details) for frame in range(len(batch))]
         return found
 
     def stream(self, *sources: Path, **options: Unpack[DetectorPipelineOptions]) -> Pipeline:
         """Gives the results for images, folders, video files, rtsp:// or http:// addresses and cameras."""
         refuse_unknown(options, DetectorPipelineOptions)
         per_call: Any = {name: value for name, value in options.items() if name in DetectOptions.__annotations__}
-        return Pipeline(self, sources, options, detect_options(per_call, self.labels), self.task != "detect")
+        return Pipeline(self, sources, options, detect_options(per_call, self.labels), self._has_details)
 
 
 class DetectorContext(TaskContext):
@@ -123,7 +144,7 @@ class DetectorContext(TaskContext):
 
     def __init__(self, detector: Detector) -> None:
         super().__init__(detector)
-        self._has_details = detector.task != "detect"
+        self._has_details = detector._has_details
 
     def enqueue(
         self,
@@ -139,4 +160,4 @@ class DetectorContext(TaskContext):
     def wait(self) -> list[Detections]:
         results = Handle(lib.results_destroy, survives_fork=True)
         self._finish(c.byref(results))
-        return [Detections(results, frame, self._labels, self._has_details) for frame in range(self._count)]
+        return [detections_in(results, frame, self._labels, self._has_details) for frame in range(self._count)]

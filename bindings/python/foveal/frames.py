@@ -69,10 +69,12 @@ def usual_frame(picture: Any, format: str) -> bytes | None:
         address, _, shape, strides, memory = view[:5]
     else:
         return None
-    code = PACKED.get((format, 3))
-    if code is None or shape[2:] != (3,) or strides != (shape[1] * 3, 3, 1) or not 0 < shape[0] * shape[1] < 2**31:
+    if len(shape) != 3 or format not in ("bgr", "rgb"):
         return None
-    return USUAL_FRAME.pack(FRAME_SIZE, address, shape[1], shape[0], 0, code, memory)
+    height, width, channels = shape
+    if channels != 3 or strides != (width * 3, 3, 1) or not 0 < height * width < 2**31:
+        return None
+    return USUAL_FRAME.pack(FRAME_SIZE, address, width, height, 0, BGR if format == "bgr" else RGB, memory)
 
 
 def frame_of(picture: Any, format: Format, views: list[View]) -> Any:

@@ -18,7 +18,7 @@ from ._loading import log
 from ._tasks import Task
 from .errors import SourceError, UsageError
 from .frames import Matrix, Range
-from .results import Detections, RankedClass, ranked_classes
+from .results import Detections, RankedClass, detections_in, ranked_classes
 
 # Python takes Ctrl-C only between calls into the library.
 LONGEST_WAIT_MS = 100
@@ -89,7 +89,7 @@ class Result:
         self.latency_ms: float = info.latency_ms
         self.live, self.damaged = bool(info.live), bool(info.damaged)
         if info.results:
-            self.detections = Detections(info.results, 0, labels, has_details)
+            self.detections = detections_in(info.results, 0, labels, has_details)
             if has_details:
                 self.detections._all()  # they lie in the event
         else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes as c
 import struct
-from typing import Any, Iterator, NamedTuple, Sequence, Tuple, overload
+from typing import Any, Iterator, NamedTuple, Sequence, Tuple, Union, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from . import _abi as abi
 from ._library import c_array, encode, lib
 
 Point = Tuple[float, float]
+Results = Union[c.c_void_p, int]
 # A foveal_detection, without its pointer to the label.
 ROW = struct.Struct(f"if4f{c.sizeof(abi.text)}x")
 ROW_TYPE = np.dtype({"names": ["class_id", "score", "box"], "formats": ["i4", "f4", "4f4"], "itemsize": ROW.size})
@@ -68,13 +69,11 @@ class Detections(Sequence[Detection]):
     truncated: bool
     """Whether a limit left out a box that would have been reported."""
 
-    def __init__(self, results: c.c_void_p | int, frame: int, labels: Sequence[str], has_details: bool) -> None:
-        count = c.c_size_t()
-        first = lib.results_detections(results, frame, c.byref(count))
-        self._rows = c.string_at(first, count.value * ROW.size) if first else b""
-        self.truncated = lib.results_truncated(results, frame) != 0
+    def __init__(self, rows: bytes, truncated: bool, labels: Sequence[str], details: tuple[Results, int] | None = None) -> None:
+        self._rows = rows
+        self.truncated = truncated
         self._labels = labels
-        self._details = (results, frame) if has_details else None
+        self._details = details
         self._items: list[Detection] | None = None
 
     @property
@@ -128,7 +127,15 @@ class Detections(Sequence[Detection]):
         return f"Detections({self._all()})"
 
 
-def with_details(results: c.c_void_p | int, frame: int, index: int, found: Detection) -> Detection:
+def detections_in(results: Results, frame: int, labels: Sequence[str], has_details: bool) -> Detections:
+    count = c.c_size_t()
+    first = lib.results_detections(results, frame, c.byref(count))
+    rows = c.string_at(first, count.value * ROW.size) if first else b""
+    truncated = lib.results_truncated(results, frame) != 0
+    return Detections(rows, truncated, labels, (results, frame) if has_details else None)
+
+
+def with_details(results: Results, frame: int, index: int, found: Detection) -> Detection:
     raw = abi.new(abi.Details)
     lib.results_details(results, frame, index, c.byref(raw))
     runs, corners = tuple(raw.mask_runs[: raw.mask_run_count]), tuple(zip(raw.corners[::2], raw.corners[1::2]))

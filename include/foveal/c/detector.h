@@ -103,6 +103,11 @@ FOVEAL_API const char* const* foveal_detector_labels(const foveal_detector* dete
 FOVEAL_API foveal_status foveal_detector_detect(const foveal_detector* detector, const foveal_frame* frames,
                                                 size_t count, const foveal_detect_options* options,
                                                 foveal_results** results);
+/* The same for one frame's boxes alone, with nothing to destroy. The best `*count` go to `detections`, which has room
+ * for `capacity`; their labels are the detector's. `*truncated` also counts that limit. `truncated` may be NULL. */
+FOVEAL_API foveal_status foveal_detector_detect_into(const foveal_detector* detector, const foveal_frame* frame,
+                                                     const foveal_detect_options* options, foveal_detection* detections,
+                                                     size_t capacity, size_t* count, int32_t* truncated);
 
 /* One call of a detector in flight, to overlap with other work or order on a stream. One thread at a time may use it.
  */
