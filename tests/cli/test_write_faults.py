@@ -7,6 +7,7 @@ import json
 import os
 import resource
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
@@ -164,6 +165,14 @@ def test_results_that_go_nowhere_are_no_success(foveal, picture, readerless, com
     # As for any filter, the reader's end is the program's, and needs no words. A shell shows both as 141.
     status = 128 + signal.SIGPIPE if command.startswith("detect") else -signal.SIGPIPE
     assert "error" not in foveal(*command.split(), status=status, stdout=readerless).stderr
+
+
+def test_lines_that_are_lost_after_their_source_ended_are_no_success(foveal, picture):
+    """Unlike a pipe's, a socket's end shows only at the first write."""
+    reader, writer = socket.socketpair()
+    reader.close()
+    with writer:
+        foveal(*DETECT, picture("a.png", RED), status=128 + signal.SIGPIPE, stdout=writer)
 
 
 def test_files_are_whole_when_the_results_go_nowhere(foveal, ffmpeg, readerless):
