@@ -1,6 +1,7 @@
 """How loading grows with the nodes, and a call with the candidate boxes: at the usual size, and at ten times that."""
 
 import argparse
+import itertools
 import statistics
 import tempfile
 from collections.abc import Sequence
@@ -78,7 +79,7 @@ def measured(models: list[Path], field: str, flags: Sequence[object], options: a
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-    parser.add_argument("--nodes", type=int, default=2000, help="the usual number: a large transformer's")
+    parser.add_argument("--nodes", type=int, nargs="+", default=[300, 2000], help="YOLO's, and a large transformer's")
     parser.add_argument("--boxes", type=int, default=8400, help="the usual number: every anchor of YOLOv8")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--rounds", type=int, default=5)
@@ -90,10 +91,10 @@ def main() -> None:
         paths = {1: Path(folder, "usual.onnx"), 10: Path(folder, "large.onnx")}
         picture = Path(folder, "black.png")
         cv2.imwrite(str(picture), np.zeros((32, 32, 3), np.uint8))
-        for title, block in BLOCKS.items():
-            models = [save_network(path, block, times * options.nodes) for times, path in paths.items()]
+        for nodes, (title, block) in itertools.product(options.nodes, BLOCKS.items()):
+            models = [save_network(path, block, times * nodes) for times, path in paths.items()]
             counts = cells([count_instructions(model) / 1e6 for model in models]) if options.count else ["", ""]
-            table.append([f"Loading: {title}", *measured(models, "load_ms", [], options), *counts])
+            table.append([f"Loading {nodes} nodes: {title}", *measured(models, "load_ms", [], options), *counts])
         for title, family in {"upright": "yolov8", "rotated": "yolov8-obb"}.items():
             models = [save_detector(path, times * options.boxes, family) for times, path in paths.items()]
             flags = picture, "--family", family

@@ -14,50 +14,23 @@ ValueId Graph::add_value(DType dtype, Shape shape) {
 }
 
 std::vector<ValueId*> operands_of(Op& op) {
-  if (auto* conv = op.as<Conv>()) return {&conv->input};
-  if (auto* pool = op.as<Pool>()) return {&pool->input};
-  if (auto* nms = op.as<Nms>()) {
-    std::vector operands = {&nms->boxes, &nms->scores, &nms->classes, &nms->back_maps, &nms->gaussians};
-    std::erase_if(operands, [](const ValueId* id) { return *id < 0; });
-    return operands;
-  }
-  if (auto* masks = op.as<Masks>())
-    return {&masks->detections, &masks->boxes, &masks->coefficients, &masks->prototypes};
-  if (auto* top = op.as<TopK>()) return {&top->input};
-  if (auto* attention = op.as<Attention>()) return {&attention->queries, &attention->keys, &attention->values};
-  std::vector<ValueId*> pieces;
-  if (auto* concat = op.as<Concat>()) {
-    for (ValueId& piece : concat->pieces) pieces.push_back(&piece);
-  }
-  return pieces;
+  std::vector<ValueId*> operands;
+  for_each_operand(op, [&](ValueId& id) { operands.push_back(&id); });
+  return operands;
 }
 
 std::vector<Expr*> expressions_of(Op& op) {
-  if (auto* map = op.as<Map>()) return {&map->body};
-  if (auto* reduce = op.as<Reduce>()) return {&reduce->body, &reduce->epilogue};
-  if (auto* conv = op.as<Conv>()) return {&conv->epilogue};
-  if (auto* attention = op.as<Attention>()) return {&attention->logit};
-  std::vector<Expr*> all;
-  if (auto* rows = op.as<RowMap>()) {
-    all.push_back(&rows->body);
-    for (RowMap::Statistic& statistic : rows->statistics) all.push_back(&statistic.term);
-  }
-  return all;
+  std::vector<Expr*> expressions;
+  for_each_expression(op, [&](Expr& expr) { expressions.push_back(&expr); });
+  return expressions;
 }
 
 std::vector<ValueId> inputs_of(const Op& op) {
   std::vector<ValueId> inputs;
   std::set<ValueId> seen;
-  const auto add = [&](ValueId id) {
+  for_each_read(op, [&](ValueId id) {
     if (seen.insert(id).second) inputs.push_back(id);
-  };
-  auto& readable = const_cast<Op&>(op);  // NOLINT(cppcoreguidelines-pro-type-const-cast): nothing is written
-  for (const ValueId* operand : operands_of(readable)) add(*operand);
-  for (const Expr* expr : expressions_of(readable)) {
-    for (const Reference& reference : references(*expr)) {
-      if (reference.fn == Fn::load) add(static_cast<ValueId>(reference.integer));
-    }
-  }
+  });
   return inputs;
 }
 

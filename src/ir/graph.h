@@ -219,9 +219,52 @@ struct Graph {
   Expr load(ValueId id, Index at) const { return ir::load(id, (*this)[id].dtype, std::move(at)); }
 };
 
+/// Visits the operands that an op, const or not, reads whole and not through an expression.
+template <class AnyOp, class Visit>
+void for_each_operand(AnyOp& op, const Visit& visit) {
+  const auto each = [&](auto&... ids) { (visit(ids), ...); };
+  if (auto* conv = op.template as<Conv>()) return each(conv->input);
+  if (auto* pool = op.template as<Pool>()) return each(pool->input);
+  if (auto* top = op.template as<TopK>()) return each(top->input);
+  if (auto* attention = op.template as<Attention>())
+    return each(attention->queries, attention->keys, attention->values);
+  if (auto* masks = op.template as<Masks>())
+    return each(masks->detections, masks->boxes, masks->coefficients, masks->prototypes);
+  if (auto* nms = op.template as<Nms>()) {
+    for (auto* id : {&nms->boxes, &nms->scores, &nms->classes, &nms->back_maps, &nms->gaussians}) {
+      if (*id >= 0) visit(*id);
+    }
+  } else if (auto* concat = op.template as<Concat>()) {
+    for (auto& piece : concat->pieces) visit(piece);
+  }
+}
+
+template <class AnyOp, class Visit>
+void for_each_expression(AnyOp& op, const Visit& visit) {
+  const auto each = [&](auto&... expressions) { (visit(expressions), ...); };
+  if (auto* map = op.template as<Map>()) return each(map->body);
+  if (auto* reduce = op.template as<Reduce>()) return each(reduce->body, reduce->epilogue);
+  if (auto* conv = op.template as<Conv>()) return each(conv->epilogue);
+  if (auto* attention = op.template as<Attention>()) return each(attention->logit);
+  if (auto* rows = op.template as<RowMap>()) {
+    visit(rows->body);
+    for (auto& statistic : rows->statistics) visit(statistic.term);
+  }
+}
+
+/// Visits the values that an op reads, some of them several times. It allocates nothing, for sweeps of a whole graph.
+template <class Visit>
+void for_each_read(const Op& op, const Visit& visit) {
+  for_each_operand(op, visit);
+  for_each_expression(op, [&](const Expr& expr) {
+    for (const Reference& reference : references(expr)) {
+      if (reference.fn == Fn::load) visit(static_cast<ValueId>(reference.integer));
+    }
+  });
+}
+
 /// The distinct values that an op reads, as operands or through loads, in a stable order.
 std::vector<ValueId> inputs_of(const Op& op);
-/// The operands that an op reads whole, not through an expression.
 std::vector<ValueId*> operands_of(Op& op);
 std::vector<Expr*> expressions_of(Op& op);
 std::string_view name_of(Reducer reducer);

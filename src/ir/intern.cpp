@@ -1,6 +1,7 @@
 #include "ir/intern.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <mutex>
@@ -38,8 +39,9 @@ bool same(const Node& a, const Node& b) {
 struct Interned : Node {
   int depth = 1;
   std::weak_ptr<const Node> owner;
-  Interned* next = nullptr;                                  ///< among those that wait to be freed
-  mutable std::optional<std::vector<Reference>> references;  ///< set once, under the table's lock
+  Interned* next = nullptr;  ///< among those that wait to be freed
+  mutable std::atomic<bool> has_references = false;
+  mutable std::vector<Reference> references;  ///< set once, under the table's lock
 };
 
 /// With its entry in the table.
@@ -124,7 +126,7 @@ void release(Interned* node) {
     const std::lock_guard lock(table().mutex);
     table().remove(node);
   }
-  Budget::give_back(bytes_of(*node) + (node->references ? bytes_of(*node->references) : 0));
+  Budget::give_back(bytes_of(*node) + bytes_of(node->references));
   free_in_turn(node);
 }
 
@@ -153,12 +155,15 @@ Expr intern(Node node) {
 int depth_of(const Expr& expr) { return static_cast<const Interned*>(expr.get())->depth; }
 
 std::span<const Reference> kept_references(const Expr& expr, std::vector<Reference> (*find)(const Expr&)) {
-  std::optional<std::vector<Reference>>& kept = static_cast<const Interned*>(expr.get())->references;
+  const auto& node = *static_cast<const Interned*>(expr.get());
+  if (node.has_references) return node.references;
   const std::lock_guard lock(table().mutex);
-  if (kept) return *kept;
+  if (node.has_references) return node.references;
   std::vector<Reference> found = find(expr);
   Budget::spend({.bytes = bytes_of(found)});
-  return kept.emplace(std::move(found));
+  node.references = std::move(found);
+  node.has_references = true;
+  return node.references;
 }
 
 float compute(Fn fn, float a, float b) {

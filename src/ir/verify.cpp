@@ -174,7 +174,7 @@ void verify(const Graph& graph) {
   }
   for (const Op& op : graph.ops) {
     const OpChecker checker(graph, op);
-    for (const ValueId id : inputs_of(op)) checker.require(ready(id), "a value is written before it is read");
+    for_each_read(op, [&](ValueId id) { checker.require(ready(id), "a value is written before it is read"); });
     checker.require(!op.outputs.empty(), "an op has an output");
     for (const ValueId id : op.outputs) {
       checker.require(exists(id) && !ready(id), "a value is written once");

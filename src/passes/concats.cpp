@@ -48,8 +48,8 @@ bool is_mergeable(const Graph& graph, const Uses& uses, size_t place) {
 
 }  // namespace
 
-void rejoin_slices(Graph& graph) {
-  const Uses uses(graph);
+bool rejoin_slices(Graph& graph, const Uses& uses) {
+  bool changed = false;
   for (Op& op : graph.ops) {
     auto* concat = op.as<Concat>();
     if (concat == nullptr) continue;
@@ -59,12 +59,13 @@ void rejoin_slices(Graph& graph) {
       pieces.push_back(piece);
       i += count;
     }
+    changed = changed || pieces != concat->pieces;
     concat->pieces = std::move(pieces);
   }
+  return changed;
 }
 
-bool merge_concats(Graph& graph) {
-  const Uses uses(graph);
+bool merge_concats(Graph& graph, const Uses& uses) {
   std::vector<size_t> places;
   for (size_t place = 0; place < graph.ops.size(); ++place) {
     if (graph.ops[place].as<Concat>() != nullptr && is_mergeable(graph, uses, place)) places.push_back(place);

@@ -90,9 +90,8 @@ Op take_coarse_share(Graph& graph, Op& op, const Enlarged& enlarged, ValueId fin
 
 }  // namespace
 
-void convolve_before_enlarging(Graph& graph, const Target& target) {
-  const Uses uses(graph);
-  std::map<size_t, Op> inserted;  // by the place of the op that each goes before
+bool convolve_before_enlarging(Graph& graph, const Uses& uses, const Target& target) {
+  std::multimap<size_t, Op> inserted;
   for (size_t place = 0; place < graph.ops.size(); ++place) {
     const Op& joining = graph.ops[place];
     const auto* concat = joining.as<Concat>();
@@ -117,13 +116,7 @@ void convolve_before_enlarging(Graph& graph, const Target& target) {
     inserted.emplace(place, Op{std::move(others), {fine}, joining.origins});
     for (const size_t at : readers) inserted.emplace(at, take_coarse_share(graph, graph.ops[at], *enlarged, fine));
   }
-
-  std::vector<Op> ops;
-  for (size_t place = 0; place < graph.ops.size(); ++place) {
-    if (const auto found = inserted.find(place); found != inserted.end()) ops.push_back(std::move(found->second));
-    ops.push_back(std::move(graph.ops[place]));
-  }
-  graph.ops = std::move(ops);
+  return insert_ops(graph, std::move(inserted));
 }
 
 }  // namespace foveal::passes

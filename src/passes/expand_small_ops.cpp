@@ -42,19 +42,23 @@ Map unrolled(const Graph& graph, const Reduce& reduce, ValueId output) {
 
 }  // namespace
 
-void expand_small_ops(Graph& graph, const Target& target) {
+bool expand_small_ops(Graph& graph, const Target& target) {
+  bool changed = false;
   for (Op& op : graph.ops) {
     const auto* conv = op.as<Conv>();
     if (conv != nullptr && conv->window == Window{} && conv->groups == 1 && conv->weights.size() <= kFewWeights) {
       op.primitive = as_reduction(graph, *conv, op.output());
+      changed = true;
     }
     const auto* reduce = op.as<Reduce>();
     if (reduce == nullptr || reduce->reducer == Reducer::arg_max) continue;
     const int64_t terms = element_count(reduce->extents);
     if (terms >= 1 && terms <= std::max<int64_t>(target.unroll_limit, 1)) {
       op.primitive = unrolled(graph, *reduce, op.output());
+      changed = true;
     }
   }
+  return changed;
 }
 
 }  // namespace foveal::passes

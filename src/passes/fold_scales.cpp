@@ -67,8 +67,8 @@ bool fold(const Graph& graph, Conv& conv, const Line& line) {
 
 }  // namespace
 
-void fold_scales(Graph& graph) {
-  const Uses uses(graph);
+bool fold_scales(Graph& graph, const Uses& uses) {
+  bool changed = false;
   for (size_t place = 0; place < graph.ops.size(); ++place) {
     Op& op = graph.ops[place];
     auto* conv = op.as<Conv>();
@@ -85,7 +85,9 @@ void fold_scales(Graph& graph) {
     // The Conv takes the Map's place, where the loop meets it again. What stays behind is dead.
     merge_origins(reader, op);
     reader.primitive = std::exchange(op.primitive, Map{real(0)});
+    changed = true;
   }
+  return changed;
 }
 
 }  // namespace foveal::passes

@@ -44,7 +44,7 @@ Expr guarded_by_zero(const Expr& expr) {
 
 class AttentionFinder {
  public:
-  explicit AttentionFinder(const Graph& graph) : graph_(graph), uses_(graph) {
+  AttentionFinder(const Graph& graph, const Uses& uses) : graph_(graph), uses_(uses) {
     for (const Op& op : graph.ops) {
       const auto follows_reduction = [&](ValueId id) { return bodies_[id] || reduce_of(id) != nullptr; };
       if (op.as<Map>() == nullptr || std::ranges::none_of(inputs_of(op), follows_reduction)) continue;
@@ -154,7 +154,7 @@ class AttentionFinder {
   }
 
   const Graph& graph_;
-  const Uses uses_;
+  const Uses& uses_;
   ByValue<Expr> bodies_;
 };
 
@@ -194,7 +194,9 @@ struct Roles {
   AxisGroup images, heads, queries, columns;
 };
 
-void append_attention(Graph& graph, std::vector<Op>& ops, const Op& last, const Parts& parts, const Roles& roles) {
+/// The ops that do the work of `last`. The final one has its outputs.
+std::vector<Op> attention_ops(Graph& graph, const Op& last, const Parts& parts, const Roles& roles) {
+  std::vector<Op> ops;
   const int64_t keys = last.as<Reduce>()->extents[0];
   const int64_t queries = roles.queries.count();
   const int64_t columns = roles.columns.count();
@@ -220,27 +222,36 @@ void append_attention(Graph& graph, std::vector<Op>& ops, const Op& last, const 
   const Expr result =
       graph.load(mixed, {roles.images.flat(at), roles.queries.flat(at), roles.heads.flat(at), roles.columns.flat(at)});
   ops.push_back({Map{with_accumulator(last.as<Reduce>()->epilogue, result)}, last.outputs, last.origins});
+  return ops;
 }
 
 }  // namespace
 
-void fuse_attention(Graph& graph, const Target& target) {
-  if (target.attention_limit == 0) return;
-  const AttentionFinder finder(graph);
-  std::vector<Op> ops;
-  const auto replace = [&](const Op& op, size_t weights_side) {
+bool fuse_attention(Graph& graph, const Uses& uses, const Target& target) {
+  const auto may_be_last = [](const Op& op) {
+    return is_product(op.as<Reduce>()) && op.as<Reduce>()->extents[0] >= kLeastKeys;
+  };
+  if (target.attention_limit == 0 || std::ranges::none_of(graph.ops, may_be_last)) return false;
+  const AttentionFinder finder(graph, uses);
+  std::vector<std::pair<size_t, Op>> replaced;  // only at the end, since the finder reads the ops
+  std::multimap<size_t, Op> inserted;
+  const auto replace = [&](size_t place, size_t weights_side) {
+    const Op& op = graph.ops[place];
     const auto parts = finder.match(op, weights_side);
     if (!parts || keeps_fp32(graph, parts->credit)) return false;
     const Roles roles(graph[op.output()].shape, *parts);
     if (std::max(parts->depth, roles.columns.count()) > target.attention_limit) return false;
-    append_attention(graph, ops, op, *parts, roles);
+    std::vector<Op> ops = attention_ops(graph, op, *parts, roles);
+    replaced.emplace_back(place, std::move(ops.back()));
+    ops.pop_back();
+    for (Op& earlier : ops) inserted.emplace(place, std::move(earlier));
     return true;
   };
-  for (const Op& op : graph.ops) {
-    const bool may_be_last = is_product(op.as<Reduce>()) && op.as<Reduce>()->extents[0] >= kLeastKeys;
-    if (!may_be_last || !(replace(op, 0) || replace(op, 1))) ops.push_back(op);
+  for (size_t place = 0; place < graph.ops.size(); ++place) {
+    if (may_be_last(graph.ops[place]) && !replace(place, 0)) replace(place, 1);
   }
-  graph.ops = std::move(ops);
+  for (auto& [place, op] : replaced) graph.ops[place] = std::move(op);
+  return insert_ops(graph, std::move(inserted));
 }
 
 }  // namespace foveal::passes

@@ -23,7 +23,7 @@ ByValue<int> depths_of(const Graph& graph) {
   ByValue<int> depths;
   for (const Op& op : graph.ops) {
     int depth = 0;
-    for (const ValueId id : inputs_of(op)) depth = std::max(depth, depths[id]);
+    for_each_read(op, [&](ValueId id) { depth = std::max(depth, depths[id]); });
     if (op.as<Map>() == nullptr && op.as<Concat>() == nullptr) ++depth;
     for (const ValueId id : op.outputs) depths[id] = depth;
   }
@@ -134,8 +134,7 @@ class Follower {
 
 }  // namespace
 
-void fuse_epilogues(Graph& graph, const Target& target) {
-  const Uses uses(graph);
+bool fuse_epilogues(Graph& graph, const Uses& uses, const Target& target) {
   const ByValue<int> depths = depths_of(graph);
   std::set<size_t> taken;
   struct Fused {
@@ -145,9 +144,9 @@ void fuse_epilogues(Graph& graph, const Target& target) {
   };
   std::map<size_t, Fused> fused;  // by the place of the last Map that each absorbed, where all its operands are ready
   for (size_t place = 0; place < graph.ops.size(); ++place) {
+    if (epilogue_of(graph.ops[place]) == nullptr || uses.is_output[graph.ops[place].output()]) continue;
     Op op = graph.ops[place];
     Expr* epilogue = epilogue_of(op);
-    if (epilogue == nullptr || uses.is_output[op.output()]) continue;
     const Shape shape = graph[op.output()].shape;
     const Fusion fusion = Follower(graph, uses, depths, op.output(), *epilogue).longest([&](const Expr& candidate) {
       return op.as<Conv>() == nullptr ||
@@ -164,19 +163,17 @@ void fuse_epilogues(Graph& graph, const Target& target) {
     fused.emplace(fusion.places.back(), Fused{std::move(op), shape, fusion.last});
   }
 
-  std::vector<Op> ops;
-  for (size_t place = 0; place < graph.ops.size(); ++place) {
-    const auto found = fused.find(place);
-    ops.push_back(std::move(found == fused.end() ? graph.ops[place] : found->second.op));
-    if (found == fused.end()) continue;
-    const Fused& own = found->second;
-    const ValueId moved = ops.back().output();
+  std::multimap<size_t, Op> inserted;
+  for (auto& [place, own] : fused) {
+    Op& op = graph.ops[place] = std::move(own.op);
+    const ValueId moved = op.output();
     if (graph[moved].shape == own.shape && own.last.back == indices(own.shape)) continue;
-    ops.back().outputs = {graph.add_value(graph[moved].dtype, own.shape)};
-    graph[ops.back().output()].stands_for = graph.load(moved, own.last.at);
-    ops.push_back({Map{graph.load(ops.back().output(), own.last.back)}, {moved}});
+    op.outputs = {graph.add_value(graph[moved].dtype, own.shape)};
+    graph[op.output()].stands_for = graph.load(moved, own.last.at);
+    inserted.emplace(place + 1, Op{Map{graph.load(op.output(), own.last.back)}, {moved}});
   }
-  graph.ops = std::move(ops);
+  insert_ops(graph, std::move(inserted));
+  return !fused.empty();
 }
 
 }  // namespace foveal::passes

@@ -48,7 +48,7 @@ double cost_of(const Graph& graph, Op& op) {
 
 class Inliner {
  public:
-  Inliner(Graph& graph, const Target& target) : graph_(graph), target_(target), uses_(graph) {}
+  Inliner(Graph& graph, Uses uses, const Target& target) : graph_(graph), target_(target), uses_(std::move(uses)) {}
 
   /// Readers come before writers, so a subexpression that several ways lead to is met when all of them are in place.
   void run() {
@@ -152,6 +152,6 @@ class Inliner {
 
 }  // namespace
 
-void fuse_maps(Graph& graph, const Target& target) { Inliner(graph, target).run(); }
+void fuse_maps(Graph& graph, Uses uses, const Target& target) { Inliner(graph, std::move(uses), target).run(); }
 
 }  // namespace foveal::passes

@@ -86,8 +86,7 @@ class RowFollower {
 
 }  // namespace
 
-void fuse_rows(Graph& graph, const Target& target) {
-  const Uses uses(graph);
+bool fuse_rows(Graph& graph, const Uses& uses, const Target& target) {
   std::set<size_t> taken;
   for (size_t place = 0; place < graph.ops.size(); ++place) {
     const auto* reduce = graph.ops[place].as<Reduce>();
@@ -107,6 +106,7 @@ void fuse_rows(Graph& graph, const Target& target) {
       taken.insert(fusion->places.begin(), fusion->places.end());
     }
   }
+  return !taken.empty();
 }
 
 }  // namespace foveal::passes

@@ -10,14 +10,16 @@ namespace foveal::passes {
 using namespace ir;
 
 void insert_copies(Graph& graph, const Target& target) {
-  std::vector<Op> ops;
+  std::multimap<size_t, Op> inserted;
+  size_t place = 0;
   const auto copy = [&](ValueId from, const std::vector<int>& origins) {
     const ValueId to = graph.add_value(graph[from].dtype, graph[from].shape);
-    ops.push_back(copy_op(graph, from, to, origins));
+    inserted.emplace(place, copy_op(graph, from, to, origins));
     return to;
   };
   std::map<std::tuple<ValueId, Need, bool>, ValueId> shared;  // a layer that keeps FP32 needs a copy that does
-  for (Op& op : graph.ops) {
+  for (; place < graph.ops.size(); ++place) {
+    Op& op = graph.ops[place];
     const Need need = operand_need(graph, op, target);
     for (ValueId* operand : operands_of(op)) {
       if (op.as<Concat>() != nullptr) {
@@ -28,10 +30,9 @@ void insert_copies(Graph& graph, const Target& target) {
         *operand = entry->second;
       }
     }
-    ops.push_back(std::move(op));
   }
   for (Port& port : graph.outputs) port.value = copy(port.value, {});
-  graph.ops = std::move(ops);
+  insert_ops(graph, std::move(inserted));
 }
 
 }  // namespace foveal::passes

@@ -37,9 +37,9 @@ Need operand_need(const Graph& graph, const Op& op, const Target& target) {
 
 ByValue<Need> layout_needs(const Graph& graph, const Target& target) {
   ByValue<Need> needs;
-  for (Op op : graph.ops) {
+  for (const Op& op : graph.ops) {
     if (const Need need = operand_need(graph, op, target); need != Need::none) {
-      for (const ValueId* operand : operands_of(op)) needs[*operand] = need;
+      for_each_operand(op, [&](ValueId id) { needs[id] = need; });
     }
     if (op.as<Pool>() != nullptr || (op.as<Conv>() != nullptr && !target.conv_takes_any_strides)) {
       needs[op.output()] = Need::channels_last;
@@ -69,7 +69,7 @@ ByValue<int> inner_axes(const Graph& graph, const ByValue<Need>& needs) {
     inner[id] = axis;
     feeds_window[id] = for_window;
   };
-  for (Op op : Reversed(graph.ops)) {
+  for (const Op& op : Reversed(graph.ops)) {
     for (const ValueId id : op.outputs) {
       if (needs[id] == Need::channels_last) {  // whatever its readers wish
         inner[id] = 1;
@@ -83,15 +83,15 @@ ByValue<int> inner_axes(const Graph& graph, const ByValue<Need>& needs) {
     int own = inner[op.output()];
     if (const auto* rows = op.as<RowMap>()) own = rows->axis;
     const bool for_window = feeds_window[op.output()];
-    for (const ValueId* operand : operands_of(op)) {
-      if (op.as<Concat>() != nullptr) wish(*operand, own, for_window);
-      if (op.as<Conv>() != nullptr) wish(*operand, 1, true);
-    }
-    for (const Expr* expr : expressions_of(op)) {
-      for (const Expr& load : loads(*expr)) {
+    for_each_operand(op, [&](ValueId id) {
+      if (op.as<Concat>() != nullptr) wish(id, own, for_window);
+      if (op.as<Conv>() != nullptr) wish(id, 1, true);
+    });
+    for_each_expression(op, [&](const Expr& expr) {
+      for (const Expr& load : loads(expr)) {
         wish(source_of(load), axis_that_follows(load, own), for_window && load->args.size() == 4 && moved_by(op));
       }
-    }
+    });
   }
   return inner;
 }

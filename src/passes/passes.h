@@ -1,32 +1,34 @@
-// The passes, in the order that pipeline.cpp runs them. Each may leave dead ops behind, for `prune`.
+// The passes, in the order that pipeline.cpp runs them. Each may leave dead ops behind, for `prune`. One that returns
+// false has changed nothing, so the graph needs no new check and its Uses still hold.
 #pragma once
 
 #include "ir/plan.h"
+#include "passes/uses.h"
 
 namespace foveal::passes {
 
 /// Removes the ops and constants that no output needs.
 void prune(ir::Graph& graph);
 /// Moves a scale or shift per channel, such as batch normalisation, into the weights of the Conv before it.
-void fold_scales(ir::Graph& graph);
+bool fold_scales(ir::Graph& graph, const Uses& uses);
 /// Turns two products with a softmax between them into an Attention.
-void fuse_attention(ir::Graph& graph, const ir::Target& target);
+bool fuse_attention(ir::Graph& graph, const Uses& uses, const ir::Target& target);
 /// Turns pointwise Convs with a handful of weights into reductions, and short reductions into Maps, so that they fuse.
-void expand_small_ops(ir::Graph& graph, const ir::Target& target);
+bool expand_small_ops(ir::Graph& graph, const ir::Target& target);
 /// Where pointwise Convs read a Concat with an enlarged piece, computes that piece's share of them at its own size.
-void convolve_before_enlarging(ir::Graph& graph, const ir::Target& target);
+bool convolve_before_enlarging(ir::Graph& graph, const Uses& uses, const ir::Target& target);
 /// Joins reductions along rows, and the Maps between and after them, in a RowMap.
-void fuse_rows(ir::Graph& graph, const ir::Target& target);
+bool fuse_rows(ir::Graph& graph, const Uses& uses, const ir::Target& target);
 /// Lets each Conv and Reduce absorb the element-wise Maps that follow it.
-void fuse_epilogues(ir::Graph& graph, const ir::Target& target);
+bool fuse_epilogues(ir::Graph& graph, const Uses& uses, const ir::Target& target);
 /// Replaces consecutive pieces of a Concat that are all the slices of one value by that value.
-void rejoin_slices(ir::Graph& graph);
+bool rejoin_slices(ir::Graph& graph, const Uses& uses);
 /// Computes Maps inside their readers where that is cheaper than a step of their own.
-void fuse_maps(ir::Graph& graph, const ir::Target& target);
-/// Turns Concats of Maps that read the same values into one Map. Returns whether there were any.
-bool merge_concats(ir::Graph& graph);
+void fuse_maps(ir::Graph& graph, Uses uses, const ir::Target& target);
+/// Turns Concats of Maps that read the same values into one Map.
+bool merge_concats(ir::Graph& graph, const Uses& uses);
 /// Reduces in two steps where there are many terms and too few results to keep the device busy.
-void split_reductions(ir::Graph& graph, const ir::Target& target);
+bool split_reductions(ir::Graph& graph, const ir::Target& target);
 /// Puts a copy at each place with a demand on layout or type. The layout pass makes most of them free.
 void insert_copies(ir::Graph& graph, const ir::Target& target);
 /// Chooses the values that are stored in FP16.

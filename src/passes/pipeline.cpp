@@ -31,10 +31,15 @@ ir::Cost planning_budget(ir::Graph& graph) {
 ir::Plan make_plan(ir::Graph graph, const ir::Target& target) {
   const ir::Budget budget(planning_budget(graph));
   const auto printed = environment("FOVEAL_PRINT_AFTER");
-  const auto after = [&](std::string_view pass) {
-    prune(graph);
+  std::optional<Uses> known;
+  const auto uses = [&]() -> Uses& { return known ? *known : known.emplace(graph); };
+  const auto after = [&](std::string_view pass, bool changed = true) {
+    if (changed) {
+      known.reset();
+      prune(graph);
+    }
     if (printed == pass || printed == "all") fmt::print(stderr, "# after {}\n{}", pass, ir::to_string(graph));
-    ir::verify(graph);
+    if (changed) ir::verify(graph);
   };
 
   // Where all is FP32, asking for it must not change the plan.
@@ -42,29 +47,21 @@ ir::Plan make_plan(ir::Graph graph, const ir::Target& target) {
     node.keeps_fp32 = node.keeps_fp32 && (target.half_storage || target.rounds_products);
 
   after("import");
-  fold_scales(graph);
-  after("fold_scales");
-  fuse_attention(graph, target);
-  after("fuse_attention");
-  expand_small_ops(graph, target);
-  after("expand_small_ops");
-  convolve_before_enlarging(graph, target);
-  after("convolve_before_enlarging");
-  fuse_rows(graph, target);
-  after("fuse_rows");
-  fuse_epilogues(graph, target);
-  after("fuse_epilogues");
-  rejoin_slices(graph);
-  after("rejoin_slices");
-  fuse_maps(graph, target);
+  after("fold_scales", fold_scales(graph, uses()));
+  after("fuse_attention", fuse_attention(graph, uses(), target));
+  after("expand_small_ops", expand_small_ops(graph, target));
+  after("convolve_before_enlarging", convolve_before_enlarging(graph, uses(), target));
+  after("fuse_rows", fuse_rows(graph, uses(), target));
+  after("fuse_epilogues", fuse_epilogues(graph, uses(), target));
+  after("rejoin_slices", rejoin_slices(graph, uses()));
+  fuse_maps(graph, std::move(uses()), target);
   after("fuse_maps");
-  for (int round = 0; round < kMostMergingRounds && target.lazy_select && merge_concats(graph); ++round) {
+  for (int round = 0; round < kMostMergingRounds && target.lazy_select && merge_concats(graph, uses()); ++round) {
     after("merge_concats");
-    fuse_maps(graph, target);
+    fuse_maps(graph, std::move(uses()), target);
     after("fuse_maps");
   }
-  split_reductions(graph, target);
-  after("split_reductions");
+  after("split_reductions", split_reductions(graph, target));
   insert_copies(graph, target);
   after("insert_copies");
   if (target.half_storage) {

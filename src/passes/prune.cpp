@@ -11,14 +11,13 @@ using namespace ir;
 void prune(Graph& graph) {
   ByValue<bool> needed;
   for (const Port& port : graph.outputs) needed[port.value] = true;
-  std::vector<Op> kept;
-  for (Op& op : Reversed(graph.ops)) {
-    if (std::ranges::none_of(op.outputs, [&](ValueId id) { return needed[id]; })) continue;
-    for (const ValueId id : inputs_of(op)) needed[id] = true;
-    kept.push_back(std::move(op));
+  const auto is_dead = [&](const Op& op) {
+    return std::ranges::none_of(op.outputs, [&](ValueId id) { return needed[id]; });
+  };
+  for (const Op& op : Reversed(graph.ops)) {
+    if (!is_dead(op)) for_each_read(op, [&](ValueId id) { needed[id] = true; });
   }
-  std::ranges::reverse(kept);
-  graph.ops = std::move(kept);
+  std::erase_if(graph.ops, is_dead);
   for (ValueId id = 0; static_cast<size_t>(id) < graph.values.size(); ++id) {
     if (!needed[id]) graph[id].constant.reset();
   }

@@ -38,9 +38,10 @@ Reduce reduce_parts(const Reduce& whole, const Shape& shape, int64_t parts) {
 
 }  // namespace
 
-void split_reductions(Graph& graph, const Target& target) {
-  std::vector<Op> ops;
-  for (Op& op : graph.ops) {
+bool split_reductions(Graph& graph, const Target& target) {
+  std::multimap<size_t, Op> inserted;
+  for (size_t place = 0; place < graph.ops.size(); ++place) {
+    Op& op = graph.ops[place];
     auto* reduce = op.as<Reduce>();
     const Shape shape = graph[op.output()].shape;
     const int64_t results = element_count(shape);
@@ -52,15 +53,14 @@ void split_reductions(Graph& graph, const Target& target) {
       Shape stacked = shape;
       stacked.insert(stacked.begin(), parts);
       const ValueId partial = graph.add_value(DType::f32, stacked);
-      ops.push_back({reduce_parts(*reduce, shape, parts), {partial}, op.origins});
+      inserted.emplace(place, Op{reduce_parts(*reduce, shape, parts), {partial}, op.origins});
       Index at = indices(shape);
       at.insert(at.begin(), index(static_cast<int>(shape.size()), parts));
       reduce->extents = {parts};
       reduce->body = graph.load(partial, at);
     }
-    ops.push_back(std::move(op));
   }
-  graph.ops = std::move(ops);
+  return insert_ops(graph, std::move(inserted));
 }
 
 }  // namespace foveal::passes

@@ -2,13 +2,17 @@
 
 #include <algorithm>
 
+#include "passes/reversed.h"
+
 namespace foveal::passes {
 
 using namespace ir;
 
 Uses::Uses(const Graph& graph) {
   for (size_t place = 0; place < graph.ops.size(); ++place) {
-    for (const ValueId id : inputs_of(graph.ops[place])) readers[id].push_back(place);
+    for_each_read(graph.ops[place], [&](ValueId id) {
+      if (readers[id].empty() || readers[id].back() != place) readers[id].push_back(place);
+    });
     for (const ValueId id : graph.ops[place].outputs) writer[id] = place;
   }
   for (const Port& port : graph.outputs) is_output[port.value] = true;
@@ -43,6 +47,17 @@ Expr instantiate(const Graph& graph, const Expr& body, const Index& at) {
 
 Expr with_accumulator(const Expr& epilogue, const Expr& value) {
   return rewrite(epilogue, [&](const Expr& node) { return node->fn == Fn::accumulator ? value : node; });
+}
+
+bool insert_ops(Graph& graph, std::multimap<size_t, Op> inserted) {
+  size_t unmoved = graph.ops.size();
+  graph.ops.resize(unmoved + inserted.size());
+  size_t filled = graph.ops.size();
+  for (auto& [place, op] : Reversed(inserted)) {
+    while (unmoved > place) graph.ops[--filled] = std::move(graph.ops[--unmoved]);
+    graph.ops[--filled] = std::move(op);
+  }
+  return !inserted.empty();
 }
 
 void merge_origins(Op& op, const Op& other) {

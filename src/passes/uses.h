@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "ir/graph.h"
@@ -53,6 +54,8 @@ ir::Op copy_op(const ir::Graph& graph, ir::ValueId from, ir::ValueId to, std::ve
 /// `body` at the position `at`, with constants at constant indices as literals.
 ir::Expr instantiate(const ir::Graph& graph, const ir::Expr& body, const ir::Index& at);
 ir::Expr with_accumulator(const ir::Expr& epilogue, const ir::Expr& value);
+/// Puts each op before the one at its place, and those of one place in their order. Returns whether there were any.
+bool insert_ops(ir::Graph& graph, std::multimap<size_t, ir::Op> inserted);
 /// Credits `op` with the work of `other` as well.
 void merge_origins(ir::Op& op, const ir::Op& other);
 
