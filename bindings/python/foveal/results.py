@@ -69,7 +69,9 @@ class Detections(Sequence[Detection]):
     truncated: bool
     """Whether a limit left out a box that would have been reported."""
 
-    def __init__(self, rows: bytes, truncated: bool, labels: Sequence[str], details: tuple[Results, int] | None = None) -> None:
+    def __init__(
+        self, rows: bytes, truncated: bool, labels: Sequence[str], details: tuple[Results, int] | None = None
+    ) -> None:
         self._rows = rows
         self.truncated = truncated
         self._labels = labels
