@@ -142,7 +142,8 @@ TEST_P(Backend, OnlyPixelsGoUpAndOnlyDetectionsComeDown) {
 
     const int64_t uploads = GetParam().gpu && memory != Memory::device ? 1 : 0;
     EXPECT_EQ(after.uploads - before.uploads, uploads);
-    EXPECT_EQ(after.uploaded_bytes - before.uploaded_bytes, uploads * 320 * 40 * 3);  // the rows that are read
+    EXPECT_EQ(after.uploaded_bytes - before.uploaded_bytes, uploads * (memory == Memory::host ? 64 : 320) * 40 * 3)
+        << "only the rows that are read go up, and from pageable memory only those columns";
     EXPECT_EQ(after.downloads - before.downloads, GetParam().gpu ? 1 : 0);
     // The status word comes down with them, in an aligned place of its own.
     EXPECT_LE(after.downloaded_bytes - before.downloaded_bytes,

@@ -27,6 +27,11 @@ const std::vector<std::vector<FrameSpec>>& calls() {
        {49, 75, yuv, 0, kI410, {true, false, true}},
        {30, 9, yuv, 5, kI420, {false, true, true}}},
       {{75, 49, rgb, 0, {}, {true}}, {49, 75, bgr, 1, {}, {false, true}}, {30, 9, grey, 5, {}, {false, false, true}}},
+      // Whole factors, at which an upload leaves out rows and columns.
+      {{168, 120, bgr}, {224, 160, rgba, 4}, {280, 200, grey, 1}},
+      {{336, 240, rgb, 2, {}, {false, true}},
+       {168, 99, bgra, 0, {}, {false, true, true}},
+       {224, 160, rgb, 0, {}, {true}}},
   };
   return specs;
 }
@@ -63,6 +68,16 @@ TEST_P(Backend, ResampleEveryFitAndFormat) {
     cases.expect(back_maps, kExact);
     check_calls(*backend_, cases, memories());
   }
+}
+
+TEST_P(Backend, ResampleWherePickedPixelsFillSeveralUploads) {
+  Cases cases(1);
+  const ValueId image = cases.build.input("image", DType::u8, {1, 310, 300, 3});
+  cases.expect(cases.build.feed_from_frames(image, {.fit = Fit::stretch}), kExact);
+  cases.expect(image, kExact);
+  Compiled compiled(*backend_, cases);
+  const Frames frames(*backend_, cases.random, {{1200, 1240, bgr, 3}});
+  compiled.compare(compiled.run({}, {frames.placed()}), ir::evaluate(cases.graph, {}, {frames.on_host()}));
 }
 
 TEST_P(Backend, ResampleAntialiased) {

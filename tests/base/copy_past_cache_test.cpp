@@ -27,5 +27,20 @@ TEST(CopyPastCache, PacksRunsOfAnyLengthAndAlignment) {
   }
 }
 
+TEST(CopyPastCache, GathersShortRunsAndReadsNothingPastTheLast) {
+  for (size_t run = 1; run <= CopyPastCache::kLongestRun; ++run) {
+    for (const size_t pitch : {run, run + 2, 3 * run}) {
+      for (const size_t count : {1, 2, 7, 639, 640, 641, 1283}) {
+        std::vector<std::byte> source((count - 1) * pitch + run);  // the sanitizer watches its end
+        for (size_t i = 0; i < source.size(); ++i) source[i] = static_cast<std::byte>(1 + i % 251);
+        std::vector<std::byte> target(count * run + 8), expected(target.size());
+        CopyPastCache(target.data()).gather(source.data(), count, run, pitch, 4096);
+        for (size_t i = 0; i < count; ++i) std::copy_n(&source[i * pitch], run, &expected[i * run]);
+        ASSERT_EQ(target, expected) << count << " runs of " << run << ", " << pitch << " apart";
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace foveal

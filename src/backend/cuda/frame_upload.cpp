@@ -6,21 +6,47 @@
 namespace foveal::backend::cuda {
 namespace {
 
-/// Shrinking by a whole factor, the linear filter reads the middle row of each group, or blends the middle two evenly:
-/// from 1080p to 640, one row in three.
-HostRows rows_to_read(const FrameView& frame, ir::Filter filter, const portable::FittedFrame& fitted) {
+/// Shrinking by a whole factor, the linear filter reads the middle one of each group of rows or columns, or blends the
+/// middle two evenly: from 1080p to 640, one in three.
+struct Picks {
+  size_t factor = 1;
+
+  Picks(int size, int fitted_size) {
+    if (size % fitted_size == 0 && size / fitted_size > 2) factor = static_cast<size_t>(size / fitted_size);
+  }
+  size_t first() const { return (factor - 1) / 2; }
+  size_t band() const { return factor % 2 == 0 ? 2 : 1; }
+};
+
+/// Makes `fitted` describe the packed rows, but for their place.
+HostRows rows_to_read(const FrameView& frame, Memory memory, ir::Filter filter, portable::FittedFrame& fitted) {
   const auto pitch = static_cast<size_t>(frame.pitch);
-  const auto row_bytes = static_cast<size_t>(ir::row_bytes(frame));
-  const int factor = frame.height / fitted.fitted_height;
-  const bool skips_rows = filter == ir::Filter::linear && !frame.turn.transpose && factor > 2 &&
-                          factor * fitted.fitted_height == frame.height && frame.pitch <= INT32_MAX / factor;
-  if (!skips_rows) return {frame.data, row_bytes, static_cast<size_t>(frame.stored_height()), pitch};
-  return {.first = frame.data + (factor - 1) / 2 * frame.pitch,
-          .row_bytes = row_bytes,
-          .groups = static_cast<size_t>(fitted.fitted_height),
-          .group_pitch = static_cast<size_t>(factor) * pitch,
-          .band = factor % 2 == 0 ? 2U : 1U,
-          .pitch = pitch};
+  HostRows rows = {frame.data, static_cast<size_t>(ir::row_bytes(frame)), static_cast<size_t>(frame.stored_height()),
+                   pitch};
+  const bool may_skip = filter == ir::Filter::linear && !frame.turn.transpose;
+  const uint8_t* first = frame.data;
+  if (const Picks down(frame.height, fitted.fitted_height);
+      may_skip && down.factor > 1 && pitch <= INT32_MAX / down.factor) {
+    first += down.first() * pitch;
+    rows.groups /= down.factor;
+    rows.group_pitch *= down.factor;
+    rows.band = down.band();
+    rows.pitch = pitch;
+    fitted.height = static_cast<int>(rows.groups * rows.band);
+    fitted.step_y = static_cast<double>(rows.band);
+  }
+  // The GPU fetches pinned rows by itself, and only whole.
+  if (const Picks across(frame.width, fitted.fitted_width); may_skip && across.factor > 1 && memory == Memory::host) {
+    first += across.first() * fitted.pixel_bytes;
+    rows.run_bytes = across.band() * fitted.pixel_bytes;
+    rows.run_pitch = across.factor * fitted.pixel_bytes;
+    rows.row_bytes = rows.row_bytes / across.factor * across.band();
+    fitted.width = static_cast<int>(rows.row_bytes / fitted.pixel_bytes);
+    fitted.step_x = static_cast<double>(across.band());
+  }
+  rows.first = first;
+  fitted.pitch = static_cast<int64_t>(rows.row_bytes);
+  return rows;
 }
 
 }  // namespace
@@ -28,7 +54,7 @@ HostRows rows_to_read(const FrameView& frame, ir::Filter filter, const portable:
 FrameUpload::FrameUpload(const FrameView& frame, Memory memory, ir::Filter filter, portable::FittedFrame& fitted)
     : frame_(frame), memory_(memory), fitted_(fitted) {
   if (frame.format != PixelFormat::yuv) {
-    rows_ = rows_to_read(frame, filter, fitted);
+    rows_ = rows_to_read(frame, memory, filter, fitted);
     bytes_ = rows_.bytes();
     return;
   }
@@ -52,11 +78,6 @@ void FrameUpload::queue(Uploader& uploader, std::byte* to, CUstream stream) cons
   if (frame_.format != PixelFormat::yuv) {
     uploader.queue(rows_, memory_, to, stream);
     fitted_.data = base;
-    fitted_.pitch = ir::row_bytes(frame_);
-    if (const auto rows = static_cast<int>(rows_.groups * rows_.band); rows < frame_.stored_height()) {
-      fitted_.height = rows;
-      fitted_.step_y = static_cast<double>(rows_.band);
-    }
     return;
   }
   for (const Stretch& stretch : std::span(stretches_).first(count_)) {

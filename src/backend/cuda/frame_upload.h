@@ -8,11 +8,11 @@
 
 namespace foveal::backend::cuda {
 
-/// A host frame's way to the GPU. Interleaved rows are packed, without those that resizing skips; YUV planes keep
-/// their pitch.
+/// A host frame's way to the GPU. Interleaved rows are packed, without the pixels that resizing skips; YUV planes
+/// keep their pitch.
 class FrameUpload {
  public:
-  /// Both outlive this. `fitted` is from ir::fit_frame, and `queue` makes it describe the copy.
+  /// Both outlive this. `fitted` is from ir::fit_frame, and describes the copy once that is queued.
   FrameUpload(const FrameView& frame, Memory memory, ir::Filter filter, portable::FittedFrame& fitted);
 
   size_t bytes() const { return bytes_; }

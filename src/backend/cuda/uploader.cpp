@@ -22,8 +22,13 @@ void pack_rows(const HostRows& rows, size_t offset, size_t bytes, std::byte* to)
   size_t column = offset % rows.row_bytes;
   for (size_t row = offset / rows.row_bytes; bytes > 0; ++row, column = 0) {
     const size_t part = std::min(bytes, rows.row_bytes - column);
-    const size_t place = row / rows.band * rows.group_pitch + row % rows.band * rows.pitch + column;
-    copy.append(static_cast<const std::byte*>(rows.first) + place, part);
+    const auto* first =
+        static_cast<const std::byte*>(rows.first) + row / rows.band * rows.group_pitch + row % rows.band * rows.pitch;
+    if (const size_t run = rows.run_bytes; run > 0) {
+      copy.gather(first + column / run * rows.run_pitch, part / run, run, rows.run_pitch, rows.group_pitch);
+    } else {
+      copy.append(first + column, part);
+    }
     bytes -= part;
   }
 }
@@ -52,8 +57,9 @@ void Uploader::queue(const HostRows& rows, Memory memory, std::byte* to, CUstrea
 
 void Uploader::relay(const HostRows& rows, std::byte* to, CUstream stream) {
   constexpr size_t kAlignment = 256;
+  const size_t unit = kAlignment * std::max<size_t>(rows.run_bytes, 1);  // no run is cut
   for (size_t done = 0; done < rows.bytes();) {
-    const size_t part = std::min(kRelayPieceBytes, rows.bytes() - done);
+    const size_t part = std::min(kRelayPieceBytes / unit * unit, rows.bytes() - done);
     if (room_ < part) take_piece();
     const Piece& piece = ring_.back();
     std::byte* place = piece.memory.get() + (kRelayPieceBytes - room_);

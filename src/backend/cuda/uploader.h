@@ -15,6 +15,9 @@ struct HostRows {
   size_t group_pitch = 0;
   size_t band = 1;
   size_t pitch = 0;
+  /// Unless 0, a row is itself made of runs of a few bytes that lie `run_pitch` apart. Only pageable rows can be.
+  size_t run_bytes = 0;
+  size_t run_pitch = 0;
 
   size_t bytes() const { return groups * band * row_bytes; }
 };
