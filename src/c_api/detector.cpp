@@ -11,6 +11,15 @@ struct foveal_detector_context {
   vision::DetectorContext context;
 };
 
+namespace {
+
+foveal_detector_context* new_context(const foveal_detector* detector) {
+  return new foveal_detector_context{required(detector, "detector").labels,
+                                     vision::DetectorContext(detector->detector)};
+}
+
+}  // namespace
+
 void foveal_results_destroy(foveal_results* results) { destroy(results); }
 
 size_t foveal_results_frame_count(const foveal_results* results) { return results->frames.size(); }
@@ -94,26 +103,8 @@ foveal_status foveal_detector_detect(const foveal_detector* detector, const fove
   });
 }
 
-foveal_status foveal_detector_detect_into(const foveal_detector* detector, const foveal_frame* frame,
-                                          const foveal_detect_options* options, foveal_detection* detections,
-                                          size_t capacity, size_t* count, int32_t* truncated) {
-  return guarded([&] {
-    required(count, "count") = 0;
-    if (capacity > 0) required(detections, "detections");
-    const vision::FrameResult found =
-        required(detector, "detector").detector.detect(to_frames(frame, 1).front(), to_settings(options));
-    const size_t kept = std::min(capacity, found.detections.size());
-    for (size_t i = 0; i < kept; ++i) detections[i] = to_c(found.detections[i], detector->labels);
-    *count = kept;
-    if (truncated != nullptr) *truncated = found.truncated || kept < found.detections.size() ? 1 : 0;
-  });
-}
-
 foveal_status foveal_detector_context_create(const foveal_detector* detector, foveal_detector_context** context) {
-  return create(context, [&] {
-    return new foveal_detector_context{required(detector, "detector").labels,
-                                       vision::DetectorContext(detector->detector)};
-  });
+  return create(context, [&] { return new_context(detector); });
 }
 
 void foveal_detector_context_destroy(foveal_detector_context* context) { destroy(context); }
@@ -138,4 +129,27 @@ foveal_status foveal_detector_context_wait(foveal_detector_context* context, fov
 
 foveal_status foveal_detector_context_when_done(foveal_detector_context* context, foveal_callback done, void* user) {
   return guarded([&] { required(context, "context").context.context().when_done(to_function(done, user)); });
+}
+
+foveal_status foveal_detector_begin(const foveal_detector* detector, const foveal_frame* frame,
+                                    const foveal_detect_options* options, foveal_detector_context** context) {
+  return create(context, [&] {
+    std::unique_ptr<foveal_detector_context> begun(new_context(detector));
+    begun->context.enqueue(to_frames(frame, 1), to_settings(options));
+    return begun.release();
+  });
+}
+
+foveal_status foveal_detector_end(foveal_detector_context** context, foveal_detection* detections, size_t capacity,
+                                  size_t* count, int32_t* truncated) {
+  return guarded([&] {
+    const std::unique_ptr<foveal_detector_context> ended(std::exchange(required(context, "context"), nullptr));
+    required(count, "count") = 0;
+    if (capacity > 0) required(detections, "detections");
+    const vision::FrameResult& found = required(ended.get(), "*context").context.wait().front();
+    const size_t kept = std::min(capacity, found.detections.size());
+    for (size_t i = 0; i < kept; ++i) detections[i] = to_c(found.detections[i], ended->labels);
+    *count = kept;
+    if (truncated != nullptr) *truncated = found.truncated || kept < found.detections.size() ? 1 : 0;
+  });
 }

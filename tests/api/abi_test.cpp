@@ -41,21 +41,25 @@ TEST(CApi, FillsTheCallersArrayAsFarAsItHasRoom) {
   ASSERT_EQ(expected.size(), 2U);
 
   size_t count = 9;
+  foveal_detector_context* context = nullptr;
+  const auto begin = [&] { return foveal_detector_begin(detector.handle(), &frame, nullptr, &context); };
   for (size_t capacity = 0; capacity <= 3; ++capacity) {
     std::array<foveal_detection, 4> found = {};
     int32_t truncated = -1;
-    ASSERT_EQ(
-        foveal_detector_detect_into(detector.handle(), &frame, nullptr, found.data(), capacity, &count, &truncated),
-        FOVEAL_OK);
+    ASSERT_EQ(begin(), FOVEAL_OK);
+    ASSERT_EQ(foveal_detector_end(&context, found.data(), capacity, &count, &truncated), FOVEAL_OK);
     ASSERT_EQ(count, std::min<size_t>(capacity, 2));
     EXPECT_EQ(truncated, capacity < 2 ? 1 : 0);
     for (size_t i = 0; i < count; ++i) EXPECT_EQ(found[i].label, expected[i].label);
     EXPECT_EQ(found[count].label, nullptr);
   }
-  EXPECT_EQ(foveal_detector_detect_into(detector.handle(), &frame, nullptr, nullptr, 1, &count, nullptr),
-            FOVEAL_ERROR_USAGE);
+  EXPECT_EQ(foveal_detector_end(&context, nullptr, 0, &count, nullptr), FOVEAL_ERROR_USAGE) << "it has ended";
   EXPECT_EQ(count, 0U);
-  EXPECT_EQ(foveal_detector_detect_into(detector.handle(), &frame, nullptr, nullptr, 0, &count, nullptr), FOVEAL_OK);
+  ASSERT_EQ(begin(), FOVEAL_OK);
+  EXPECT_EQ(foveal_detector_end(&context, nullptr, 1, &count, nullptr), FOVEAL_ERROR_USAGE);
+  EXPECT_EQ(context, nullptr);
+  EXPECT_EQ(foveal_detector_begin(detector.handle(), nullptr, nullptr, &context), FOVEAL_ERROR_USAGE);
+  EXPECT_EQ(context, nullptr);
 }
 
 TEST(CApi, TakesLongerStructsUntilTheyUseTheirNewFields) {

@@ -62,5 +62,5 @@ def test_structs_constants_and_functions_match_the_headers(dotnet):
     assert set(interop["structs"]) == set(re.findall(r"typedef struct (\w+) \{", headers))
     unbound = set(re.findall(r"FOVEAL_API [^(]*\b(foveal_\w+)\(", headers)) - set(interop["functions"])
     stand_ins = {"foveal_result_json", "foveal_source_name", "foveal_labels_read", "foveal_model_files"}  # foveal-ray's
-    given_by_others = {"foveal_buffer_size", "foveal_detector_detect_into", "foveal_image_draw"}
+    given_by_others = {"foveal_buffer_size", "foveal_detector_begin", "foveal_detector_end", "foveal_image_draw"}
     assert unbound - stand_ins == given_by_others

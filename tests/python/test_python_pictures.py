@@ -3,6 +3,7 @@
 import concurrent.futures
 import pickle
 import shutil
+from unittest import mock
 
 import cv2
 import foveal
@@ -195,6 +196,13 @@ def test_with_every_anchor_a_candidate_a_busy_machine_changes_nothing(detector, 
     assert all(found == expected and found.truncated for found in repeats)
     for best in {found.class_id: found for found in reversed(detector.detect(pixels, confidence=0))}.values():
         assert detector.detect(pixels, confidence=0, classes=best.class_id, max_detections=1) == [best]
+
+
+def test_a_call_that_is_interrupted_halfway_spoils_no_other(detector, pixels):
+    expected = detector.detect_batch([pixels])[0]
+    with mock.patch("foveal.detector.BoxCall._first", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+        detector.detect(np.roll(pixels, 13, 1))
+    assert detector.detect(pixels) == expected
 
 
 def test_batches_and_threads_match_single_runs(detector, pixels):

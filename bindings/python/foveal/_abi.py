@@ -113,7 +113,7 @@ FUNCTIONS = {
 
     "detector_load": "!tppp", "detector_load_bytes": "!pzppp", "detector_destroy": "vp", "detector_device": "tp",
     "detector_precision": "ip", "detector_family": "tp", "detector_task": "tp", "detector_batch": "ip",
-    "detector_labels": "ppp", "detector_detect": "!ppzpp", "detector_detect_into": "!ppppzpp",
+    "detector_labels": "ppp", "detector_detect": "!ppzpp", "detector_begin": "!pppp", "detector_end": "!ppzpp",
     "detector_context_create": "!pp", "detector_context_destroy": "vp", "detector_context_enqueue": "!ppzp",
     "detector_context_enqueue_on": "!ppzpp", "detector_context_wait": "!pp",
 

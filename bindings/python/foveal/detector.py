@@ -63,30 +63,33 @@ def class_number(entry: int | str, labels: Sequence[str]) -> int:
     return labels.index(entry)
 
 
-class BoxFinder:
-    """The usual call, in one step into the library. A large picture's copy pushes the interpreter out of the cache,
-    so every further step would cost several times its usual time."""
+class BoxCall:
+    """The usual call, with its arguments made once. One thread at a time may use it.
+
+    A large picture's copy pushes the interpreter out of the core's cache, which makes each line several times slower.
+    So the call is in two halves. Between them, while the GPU works, a dry run fetches what comes after it and what
+    comes before the next call.
+    """
 
     def __init__(self, capacity: int, labels: Sequence[str]) -> None:
-        self._detect = lib.unchecked("detector_detect_into")
-        self._capacity, self._labels = capacity, labels
-        self._idle: list[Any] = []  # as many rooms for results as there were calls at a time
+        self._begin, self._end = lib.unchecked("detector_begin"), lib.unchecked("detector_end")
+        self._labels = labels
+        self._context = c.byref(Handle(lib.detector_context_destroy))  # which ends a call that was interrupted
+        self._rows: Any = c.create_string_buffer(capacity * ROW.size)
+        self._count, self._truncated = c.c_size_t(), abi.i32()
+        self._room = c.byref(self._rows), c.c_size_t(capacity), c.byref(self._count), c.byref(self._truncated)
 
-    def _new_room(self) -> Any:
-        rows, count, truncated = c.create_string_buffer(self._capacity * ROW.size), c.c_size_t(), abi.i32()
-        return rows, count, truncated, (c.byref(rows), c.c_size_t(self._capacity), c.byref(count), c.byref(truncated))
-
-    def find(self, detector: Handle, frame: bytes, settings: Any) -> Detections:
-        try:
-            room = self._idle.pop()
-        except IndexError:
-            room = self._new_room()
-        rows, count, truncated, arguments = room
-        if status := self._detect(detector, frame, settings, *arguments):
+    def run(self, detector: Handle, picture: Picture, frame: bytes, settings: Any) -> Detections:
+        if status := self._begin(detector, frame, settings, self._context):
             lib.check(status)
-        found = Detections(rows[: count.value * ROW.size], truncated.value != 0, self._labels)
-        self._idle.append(room)
-        return found
+        list(self._first(1))  # the dry run
+        usual_frame(picture, "bgr")
+        if status := self._end(self._context, *self._room):
+            lib.check(status)
+        return self._first(self._count.value)
+
+    def _first(self, count: int) -> Detections:
+        return Detections(self._rows[: count * ROW.size], self._truncated.value != 0, self._labels)
 
 
 class Detector(Task):
@@ -100,7 +103,8 @@ class Detector(Task):
         self._load_task(model, options, abi.new(abi.DetectorOptions, max_detections=max_detections))
         self.task = decode(lib.detector_task(self._handle))
         self._has_details = self.task != "detect"
-        self._boxes = BoxFinder(max_detections, self.labels)
+        self._max_detections = max_detections
+        self._idle_calls: list[BoxCall] = []
 
     def detect(
         self, picture: Picture, *, format: Format = "bgr", stream: Stream = None, **options: Unpack[DetectOptions]
@@ -111,7 +115,13 @@ class Detector(Task):
         """
         settings = detect_options(options, self.labels) if options else None
         if stream is None and not self._has_details and (frame := usual_frame(picture, format)):
-            return self._boxes.find(self._require_usable(), frame, settings)
+            try:
+                call = self._idle_calls.pop()
+            except IndexError:
+                call = BoxCall(self._max_detections, self.labels)
+            found = call.run(self._require_usable(), picture, frame, settings)
+            self._idle_calls.append(call)
+            return found
         results = Handle(lib.results_destroy, survives_fork=True)
         self._call(lib.detector_detect, (picture,), format, stream, settings, c.byref(results))
         return detections_in(results, 0, self.labels, self._has_details)

@@ -103,11 +103,6 @@ FOVEAL_API const char* const* foveal_detector_labels(const foveal_detector* dete
 FOVEAL_API foveal_status foveal_detector_detect(const foveal_detector* detector, const foveal_frame* frames,
                                                 size_t count, const foveal_detect_options* options,
                                                 foveal_results** results);
-/* The same for one frame's boxes alone, with nothing to destroy. The best `*count` go to `detections`, which has room
- * for `capacity`; their labels are the detector's. `*truncated` also counts that limit. `truncated` may be NULL. */
-FOVEAL_API foveal_status foveal_detector_detect_into(const foveal_detector* detector, const foveal_frame* frame,
-                                                     const foveal_detect_options* options, foveal_detection* detections,
-                                                     size_t capacity, size_t* count, int32_t* truncated);
 
 /* One call of a detector in flight, to overlap with other work or order on a stream. One thread at a time may use it.
  */
@@ -128,6 +123,14 @@ FOVEAL_API foveal_status foveal_detector_context_wait(foveal_detector_context* c
 /* As foveal_context_when_done. */
 FOVEAL_API foveal_status foveal_detector_context_when_done(foveal_detector_context* context, foveal_callback done,
                                                            void* user);
+
+/* One frame's boxes alone, in two calls that leave nothing to destroy. The first creates a context and enqueues. */
+FOVEAL_API foveal_status foveal_detector_begin(const foveal_detector* detector, const foveal_frame* frame,
+                                               const foveal_detect_options* options, foveal_detector_context** context);
+/* Waits, then destroys `*context` and makes it NULL, whatever the status. The best `*count` boxes go to `detections`,
+ * which has room for `capacity`; their labels are the detector's. `*truncated`, unless NULL, counts that limit too. */
+FOVEAL_API foveal_status foveal_detector_end(foveal_detector_context** context, foveal_detection* detections,
+                                             size_t capacity, size_t* count, int32_t* truncated);
 
 #ifdef __cplusplus
 }
