@@ -37,7 +37,7 @@ TEST(CApi, FillsTheCallersArrayAsFarAsItHasRoom) {
   const std::vector<uint8_t> blue = painted(3, 2);
   for (size_t i = 0; i < pixels.size(); ++i) pixels[i] |= blue[i];
   const foveal_frame frame = {sizeof(foveal_frame), pixels.data(), kSide, kSide};
-  const std::vector<Detection> expected = detector.detect(view_of(pixels));
+  const Detections expected = detector.detect(view_of(pixels));
   ASSERT_EQ(expected.size(), 2U);
 
   size_t count = 9;
