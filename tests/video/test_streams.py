@@ -22,6 +22,10 @@ def more_frames(run, count, source=0):
     wait_until(lambda: len(run.frames(source)) >= wanted, f"source {source} gives {count} more frames")
 
 
+def gaps_in(run):
+    return int((np.diff([frame["time"] for frame in run.frames()]) > 1.5 / 25).sum())
+
+
 def is_among(picture, pictures):
     return any(np.array_equal(picture, other) for other in pictures)
 
@@ -63,7 +67,7 @@ def test_lost_packets_never_give_a_wrong_picture(probe, clip, rtsp_server, decod
         # A whole frame, then the middle of a keyframe, which spans several packets.
         for is_target in (lambda unit: unit[0] & 31 == 1, lambda unit: unit[0] & 31 == 28 and unit[1] == 5):
             more_frames(run, 3)
-            dropped = []
+            dropped, gaps = [], gaps_in(run)
 
             def drop_one(packet, is_target=is_target, dropped=dropped):
                 if dropped or not is_target(packet[12:]):
@@ -73,6 +77,8 @@ def test_lost_packets_never_give_a_wrong_picture(probe, clip, rtsp_server, decod
 
             relay.drop = drop_one
             wait_until(dropped.copy, "a packet is dropped")
+            # A slow reader is still at the frames before it.
+            wait_until(lambda gaps=gaps: gaps_in(run) > gaps, "the reader is past the loss")
             more_frames(run, 5)
         run.finish()
     assert run.status()["withheld"] >= 9 and run.status()["reconnections"] == 0
