@@ -42,6 +42,7 @@ void check_support(const onnx::Model& model) {
 ir::Graph lower(const onnx::Model& model, const Shapes& shapes, const Values& values) {
   const ir::Budget budget(lowering_budget(model));
   ir::Graph graph;
+  graph.origins.reserve(model.nodes.size());
   ir::Builder builder(graph);
   ops::Shared shared{builder, model.opset};
   ops::Scope scope{shared};

@@ -70,7 +70,7 @@ ValueId Builder::constant(Tensor tensor) {
   return id;
 }
 
-Expr Builder::load(ValueId id, Index at) const {
+Expr Builder::load(ValueId id, const Index& at) const {
   const Value& value = graph_[id];
   ensure(at.size() == value.shape.size(), "an index has the rank of its tensor");
   if (value.constant) {
@@ -81,7 +81,7 @@ Expr Builder::load(ValueId id, Index at) const {
     }
   }
   if (element_count(value.shape) == 0) return is_real(value.dtype) ? real(0) : integer(0);
-  return graph_.load(id, std::move(at));
+  return graph_.load(id, at);
 }
 
 Expr Builder::broadcast(ValueId id, const Index& at) const {
@@ -91,7 +91,7 @@ Expr Builder::broadcast(ValueId id, const Index& at) const {
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == 1) own[axis] = integer(0);
   }
-  return load(id, std::move(own));
+  return load(id, own);
 }
 
 ValueId Builder::map(DType dtype, Shape shape, const Body& body) {
@@ -213,7 +213,7 @@ ValueId Builder::slice(ValueId id, int axis, int64_t start, int64_t count, int64
   if (count == extent && step == 1) return id;
   return map(dtype(id), result, [&](Index at) {
     at[along] = at[along] * step + start;
-    return load(id, std::move(at));
+    return load(id, at);
   });
 }
 

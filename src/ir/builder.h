@@ -31,7 +31,7 @@ class Builder {
   ValueId constant(Tensor tensor);
 
   /// Constants at constant indices become literals.
-  Expr load(ValueId id, Index at) const;
+  Expr load(ValueId id, const Index& at) const;
   /// Loads with NumPy's broadcasting: `at` is a position in a shape that the value's shape broadcasts to.
   Expr broadcast(ValueId id, const Index& at) const;
 

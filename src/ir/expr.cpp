@@ -30,42 +30,42 @@ Range range_of(DType dtype) {
   }
 }
 
-Expr real_node(Fn fn, std::vector<Expr> args) { return intern({.fn = fn, .args = std::move(args)}); }
+Expr real_node(Fn fn, std::span<const Expr> args) { return intern({.fn = fn, .args = args}); }
 
-Expr make_select(std::vector<Expr> args) {
+Expr make_select(std::span<const Expr> args) {
   ensure(args[0]->kind == Kind::integer && args[1]->kind == args[2]->kind, "a select's operands are of fitting kinds");
   const Range condition = args[0]->range;
   if (condition.low > 0 || condition.high < 0 || args[1] == args[2]) return args[1];
   if (condition.within(0, 0)) return args[2];
-  if (args[1]->kind == Kind::real) return real_node(Fn::select, std::move(args));
+  if (args[1]->kind == Kind::real) return real_node(Fn::select, args);
   const Range range = {std::min(args[1]->range.low, args[2]->range.low),
                        std::max(args[1]->range.high, args[2]->range.high)};
-  return integer_node(Fn::select, std::move(args), range);
+  return integer_node(Fn::select, args, range);
 }
 
 Expr make_conversion(Fn fn, const Expr& arg) {
   ensure(arg->kind == (fn == Fn::to_real ? Kind::integer : Kind::real), "a conversion changes the kind");
-  if (fn == Fn::to_real) return is_constant(arg) ? real(static_cast<float>(arg->integer)) : real_node(fn, {arg});
+  if (fn == Fn::to_real) return is_constant(arg) ? real(static_cast<float>(arg->integer)) : real_node(fn, {&arg, 1});
   if (is_constant(arg)) return integer(portable::to_integer(arg->real));
   constexpr int64_t kExact = int64_t{1} << 24;
   if (arg->fn == Fn::to_real && arg->args[0]->range.within(-kExact, kExact)) return arg->args[0];
-  return integer_node(fn, {arg}, {});
+  return integer_node(fn, {&arg, 1}, {});
 }
 
-Expr apply_to_reals(Fn fn, std::vector<Expr> args) {
-  Expr a = args.front();
-  Expr b = args.back();
+Expr apply_to_reals(Fn fn, std::span<const Expr> args) {
+  const Expr& a = args.front();
+  const Expr& b = args.back();
   if (is_constant(a) && is_constant(b)) {
     const float result = compute(fn, a->real, b->real);
     return is_comparison(fn) ? integer(static_cast<int64_t>(result)) : real(result);
   }
   ensure(fn != Fn::floor_div && fn != Fn::floor_mod, "floor_div and floor_mod take integers");
-  if (is_comparison(fn)) return integer_node(fn, std::move(args), {0, 1});
+  if (is_comparison(fn)) return integer_node(fn, args, {0, 1});
   if ((fn == Fn::add || fn == Fn::sub) && equals(b, 0)) return a;
   if ((fn == Fn::mul || fn == Fn::div || fn == Fn::pow) && equals(b, 1)) return a;
   if ((fn == Fn::add && equals(a, 0)) || (fn == Fn::mul && equals(a, 1))) return b;
   if (fn == Fn::pow && equals(b, 2)) return a * a;
-  return real_node(fn, std::move(args));
+  return real_node(fn, args);
 }
 
 }  // namespace
@@ -90,23 +90,22 @@ Expr accumulator(Kind kind) { return intern({.fn = Fn::accumulator, .kind = kind
 Expr statistic(size_t number) { return intern({.fn = Fn::accumulator, .integer = static_cast<int64_t>(number) + 1}); }
 
 Reference Reference::to_value(ValueId value, DType dtype, size_t rank) {
-  return {Fn::load, kind_of(dtype), static_cast<uint32_t>(rank), value, range_of(dtype)};
+  return {Fn::load, kind_of(dtype), static_cast<uint16_t>(rank), value, range_of(dtype).high};
 }
 
-Expr load(ValueId value, DType dtype, Index at) {
+Expr load(ValueId value, DType dtype, const Index& at) {
   for (const Expr& position : at) ensure(position->kind == Kind::integer, "an index is an integer");
-  return intern(
-      {.fn = Fn::load, .kind = kind_of(dtype), .integer = value, .args = std::move(at), .range = range_of(dtype)});
+  return intern({.fn = Fn::load, .kind = kind_of(dtype), .integer = value, .args = at, .range = range_of(dtype)});
 }
 
-Expr apply(Fn fn, std::vector<Expr> args) {
+Expr apply(Fn fn, std::span<const Expr> args) {
   ensure(fn >= Fn::floor_div && args.size() == arity(fn), "a function gets its number of operands");
-  if (fn == Fn::select) return make_select(std::move(args));
+  if (fn == Fn::select) return make_select(args);
   if (fn == Fn::to_real || fn == Fn::to_integer) return make_conversion(fn, args[0]);
   ensure(args.front()->kind == args.back()->kind, "a function's operands are of one kind");
-  if (args[0]->kind == Kind::real) return apply_to_reals(fn, std::move(args));
+  if (args[0]->kind == Kind::real) return apply_to_reals(fn, args);
   if (std::ranges::all_of(args, is_constant)) return integer(compute(fn, args.front()->integer, args.back()->integer));
-  return apply_to_integers(fn, std::move(args));
+  return apply_to_integers(fn, args);
 }
 
 Expr operator+(const Expr& a, const Expr& b) { return apply(Fn::add, {a, b}); }
@@ -119,7 +118,7 @@ Expr operator*(const Expr& a, int64_t b) { return a * integer(b); }
 Expr floor_div(const Expr& a, int64_t b) { return apply(Fn::floor_div, {a, integer(b)}); }
 Expr floor_mod(const Expr& a, int64_t b) { return apply(Fn::floor_mod, {a, integer(b)}); }
 
-Expr dot(const Index& at, const Strides& strides) {
+Expr dot(std::span<const Expr> at, const Strides& strides) {
   ensure(at.size() == strides.size(), "an index has the rank of its tensor");
   std::vector<Term> terms;
   for (size_t axis = 0; axis < at.size(); ++axis) terms.push_back({at[axis], strides[axis]});

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "base/types.h"
@@ -44,37 +45,58 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-struct Node;
-
-/// An immutable scalar expression. Nodes are simplified as they are made and then shared, so equal expressions
-/// are the same pointer and common subexpressions exist once.
-class Expr {
- public:
-  Expr() = default;
-  explicit Expr(std::shared_ptr<const Node> node) : node_(std::move(node)) {}
-
-  const Node* get() const { return node_.get(); }
-  const Node* operator->() const { return node_.get(); }
-  explicit operator bool() const { return node_ != nullptr; }
-  bool operator==(const Expr&) const = default;
-
- private:
-  std::shared_ptr<const Node> node_;
-};
+class Expr;
 
 struct Node {
   Fn fn = Fn::constant;
   Kind kind = Kind::real;
   float real = 0;
   int64_t integer = 0;
-  std::vector<Expr> args;
-  std::vector<int64_t> coefficients;
+  std::span<const Expr> args;
+  std::span<const int64_t> coefficients;
   Range range;        ///< of an integer node
   uint64_t hash = 0;  ///< of the structure: the same in every process
 };
 
+struct SharedNode : Node {
+  mutable std::atomic<uint32_t> owners = 1;
+  int depth = 1;
+};
+
+/// An immutable scalar expression. Nodes are simplified as they are made and then shared, so equal expressions
+/// are the same pointer and common subexpressions exist once.
+class Expr {
+ public:
+  Expr() = default;
+  Expr(const Expr& other) noexcept : node_(other.node_) {
+    if (node_ != nullptr) node_->owners.fetch_add(1, std::memory_order_relaxed);
+  }
+  Expr(Expr&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
+  Expr& operator=(Expr other) noexcept {
+    std::swap(node_, other.node_);
+    return *this;
+  }
+  ~Expr() {
+    if (node_ != nullptr && node_->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) release(node_);
+  }
+
+  const SharedNode* get() const { return node_; }
+  const SharedNode* operator->() const { return node_; }
+  explicit operator bool() const { return node_ != nullptr; }
+  bool operator==(const Expr&) const = default;
+
+ private:
+  friend Expr intern(Node node);
+  /// Takes over a share that is already counted.
+  explicit Expr(const SharedNode* node) : node_(node) {}
+  static void release(const SharedNode* node) noexcept;
+
+  const SharedNode* node_ = nullptr;
+};
+
 /// A position in a tensor, an expression per axis.
 using Index = std::vector<Expr>;
+inline Index position_of(const Expr& load) { return {load->args.begin(), load->args.end()}; }
 
 Expr real(float value);
 Expr integer(int64_t value);
@@ -85,9 +107,10 @@ Index indices(const Shape& shape, int first_axis = 0);
 Expr accumulator(Kind kind = Kind::real);
 /// In a RowMap: the row's statistic of that number.
 Expr statistic(size_t number);
-Expr load(ValueId value, DType dtype, Index at);
+Expr load(ValueId value, DType dtype, const Index& at);
 /// Any function from floor_div on. Operands must be of one kind: nothing converts implicitly.
-Expr apply(Fn fn, std::vector<Expr> args);
+Expr apply(Fn fn, std::span<const Expr> args);
+inline Expr apply(Fn fn, std::initializer_list<Expr> args) { return apply(fn, std::span(args)); }
 
 Expr operator+(const Expr& a, const Expr& b);
 Expr operator-(const Expr& a, const Expr& b);
@@ -104,7 +127,7 @@ inline Expr less(const Expr& a, const Expr& b) { return apply(Fn::less, {a, b});
 inline Expr select(const Expr& condition, const Expr& a, const Expr& b) { return apply(Fn::select, {condition, a, b}); }
 
 /// The sum of `at[i] * strides[i]`.
-Expr dot(const Index& at, const Strides& strides);
+Expr dot(std::span<const Expr> at, const Strides& strides);
 /// The position in `shape` of the element that is `flat`-th in row-major order.
 Index unflatten(const Expr& flat, const Shape& shape);
 
@@ -121,9 +144,9 @@ std::optional<int64_t> as_integer(const Expr& expr);
 struct Reference {
   Fn fn = Fn::load;
   Kind kind = Kind::real;
-  uint32_t rank = 0;  ///< of a load
-  int64_t integer = 0;
-  Range range;
+  uint16_t rank = 0;   ///< of a load
+  int32_t number = 0;  ///< the node's `integer`: a value, an axis or a statistic
+  int64_t high = 0;    ///< of its range, which tells an axis's extent and a value's type
 
   static Reference to_value(ValueId value, DType dtype, size_t rank);
   bool operator==(const Reference&) const = default;
@@ -139,12 +162,12 @@ std::vector<Expr> post_order(const Expr& root);
 std::vector<Expr> loads(const Expr& root);
 bool uses_axis(const Expr& root, int axis);
 /// The nodes on its longest way down to a leaf.
-int depth_of(const Expr& expr);
+inline int depth_of(const Expr& expr) { return expr->depth; }
 
 /// Rebuilds from the leaves up. `replace` sees each node with its new arguments and returns it, or its substitute.
 Expr rewrite(const Expr& root, const std::function<Expr(const Expr&)>& replace);
 /// Puts `at[axis]` in the place of each loop variable.
-Expr substitute(const Expr& root, const Index& at);
+Expr substitute(const Expr& root, std::span<const Expr> at);
 
 std::string_view name_of(Fn fn);
 

@@ -1,5 +1,6 @@
 #include "ir/graph.h"
 
+#include <algorithm>
 #include <set>
 
 #include "ir/budget.h"
@@ -26,10 +27,12 @@ std::vector<Expr*> expressions_of(Op& op) {
 }
 
 std::vector<ValueId> inputs_of(const Op& op) {
+  constexpr size_t kFew = 16;
   std::vector<ValueId> inputs;
-  std::set<ValueId> seen;
+  std::set<ValueId> beyond_few;
   for_each_read(op, [&](ValueId id) {
-    if (seen.insert(id).second) inputs.push_back(id);
+    if (std::ranges::count(std::span(inputs).first(std::min(inputs.size(), kFew)), id) > 0) return;
+    if (inputs.size() < kFew || beyond_few.insert(id).second) inputs.push_back(id);
   });
   return inputs;
 }

@@ -216,7 +216,7 @@ struct Graph {
   /// Invalidates references to values.
   ValueId add_value(DType dtype, Shape shape);
   /// A load of `id` with its own type.
-  Expr load(ValueId id, Index at) const { return ir::load(id, (*this)[id].dtype, std::move(at)); }
+  Expr load(ValueId id, const Index& at) const { return ir::load(id, (*this)[id].dtype, at); }
 };
 
 /// Visits the operands that an op, const or not, reads whole and not through an expression.
@@ -258,7 +258,7 @@ void for_each_read(const Op& op, const Visit& visit) {
   for_each_operand(op, visit);
   for_each_expression(op, [&](const Expr& expr) {
     for (const Reference& reference : references(expr)) {
-      if (reference.fn == Fn::load) visit(static_cast<ValueId>(reference.integer));
+      if (reference.fn == Fn::load) visit(reference.number);
     }
   });
 }

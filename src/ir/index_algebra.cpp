@@ -1,6 +1,7 @@
 // Simplifies integer expressions, so that a chain of reshapes, transposes and slices ends as a plain stride pattern
 // wherever it is one. Rules that need exact arithmetic apply only where the range shows that nothing wraps.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -144,16 +145,17 @@ Expr divide(Fn fn, const Expr& number, int64_t divisor) {
     const Expr& source = number->args[0];
     return quotient ? floor_mod(floor_div(source, divisor), *inner / divisor) : floor_mod(source, divisor);
   }
-  return integer_node(fn, {number, integer(divisor)}, quotient ? Range{lowest, highest} : Range{0, divisor - 1});
+  return integer_node(fn, std::array{number, integer(divisor)},
+                      quotient ? Range{lowest, highest} : Range{0, divisor - 1});
 }
 
 Expr multiply(const Expr& a, const Expr& b) {
   if (const auto factor = as_integer(a)) return linear({{b, *factor}}, 0);
   if (const auto factor = as_integer(b)) return linear({{a, *factor}}, 0);
-  if (magnitude(a->range) * magnitude(b->range) >= kExactLimit) return integer_node(Fn::mul, {a, b}, {});
+  if (magnitude(a->range) * magnitude(b->range) >= kExactLimit) return integer_node(Fn::mul, std::array{a, b}, {});
   const auto [low, high] = std::minmax({a->range.low * b->range.low, a->range.low * b->range.high,
                                         a->range.high * b->range.low, a->range.high * b->range.high});
-  return integer_node(Fn::mul, {a, b}, {low, high});
+  return integer_node(Fn::mul, std::array{a, b}, {low, high});
 }
 
 Expr compare(Fn fn, const Expr& a, const Expr& b) {
@@ -162,20 +164,21 @@ Expr compare(Fn fn, const Expr& a, const Expr& b) {
   if (a->range.low > b->range.high) return integer(0);
   if (fn == Fn::less && a->range.low == b->range.high) return integer(0);
   if (fn == Fn::less_equal && a->range.high == b->range.low) return integer(1);
-  return integer_node(fn, {a, b}, {0, 1});
+  return integer_node(fn, std::array{a, b}, {0, 1});
 }
 
 Expr extreme(Fn fn, const Expr& a, const Expr& b) {
   if (a == b || a->range.high <= b->range.low) return fn == Fn::min ? a : b;
   if (b->range.high <= a->range.low) return fn == Fn::min ? b : a;
-  return integer_node(fn, {a, b}, {compute(fn, a->range.low, b->range.low), compute(fn, a->range.high, b->range.high)});
+  return integer_node(fn, std::array{a, b},
+                      {compute(fn, a->range.low, b->range.low), compute(fn, a->range.high, b->range.high)});
 }
 
 }  // namespace
 
-Expr integer_node(Fn fn, std::vector<Expr> args, Range range) {
+Expr integer_node(Fn fn, std::span<const Expr> args, Range range) {
   if (range.low == range.high) return integer(range.low);
-  return intern({.fn = fn, .kind = Kind::integer, .args = std::move(args), .range = range});
+  return intern({.fn = fn, .kind = Kind::integer, .args = args, .range = range});
 }
 
 Expr linear(std::vector<Term> terms, int64_t constant) {
@@ -190,17 +193,26 @@ Expr linear(std::vector<Term> terms, int64_t constant) {
   std::ranges::sort(sum.terms, {}, [](const Term& term) {
     return std::pair(term.expr->fn == Fn::index ? term.expr->integer : INT64_MAX, term.expr->hash);
   });
-  Node node{.fn = Fn::linear, .kind = Kind::integer, .integer = sum.constant, .range = range_of(sum)};
-  for (const Term& term : sum.terms) {
-    node.args.push_back(term.expr);
-    node.coefficients.push_back(term.coefficient);
+  const Range range = range_of(sum);
+  std::vector<Expr> args;
+  std::vector<int64_t> coefficients;
+  args.reserve(sum.terms.size());
+  coefficients.reserve(sum.terms.size());
+  for (Term& term : sum.terms) {
+    args.push_back(std::move(term.expr));
+    coefficients.push_back(term.coefficient);
   }
-  return intern(std::move(node));
+  return intern({.fn = Fn::linear,
+                 .kind = Kind::integer,
+                 .integer = sum.constant,
+                 .args = args,
+                 .coefficients = coefficients,
+                 .range = range});
 }
 
-Expr apply_to_integers(Fn fn, std::vector<Expr> args) {
-  const Expr a = args.front();
-  const Expr b = args.back();
+Expr apply_to_integers(Fn fn, std::span<const Expr> args) {
+  const Expr& a = args.front();
+  const Expr& b = args.back();
   switch (fn) {
     case Fn::add: return linear({{a, 1}, {b, 1}}, 0);
     case Fn::sub: return linear({{a, 1}, {b, -1}}, 0);
@@ -215,7 +227,7 @@ Expr apply_to_integers(Fn fn, std::vector<Expr> args) {
     case Fn::floor_mod: {
       const int64_t divisor = as_integer(b).value_or(-1);
       if (divisor == 0) return integer(0);
-      if (divisor < 0 || (fn == Fn::div && a->range.low < 0)) return integer_node(fn, std::move(args), {});
+      if (divisor < 0 || (fn == Fn::div && a->range.low < 0)) return integer_node(fn, args, {});
       return divide(fn == Fn::div ? Fn::floor_div : fn, a, divisor);
     }
     default: fail(ErrorKind::internal, "internal error: {} does not take integers", name_of(fn));

@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
-#include <cmath>
+#include <memory>
 #include <mutex>
 #include <utility>
 
-#include "base/error.h"
 #include "ir/budget.h"
-#include "ir/portable/scalar.h"
 
 namespace foveal::ir {
 namespace {
@@ -32,17 +30,26 @@ uint64_t hash_of(const Node& node) {
 
 bool same(const Node& a, const Node& b) {
   return a.fn == b.fn && a.kind == b.kind && std::bit_cast<uint32_t>(a.real) == std::bit_cast<uint32_t>(b.real) &&
-         a.integer == b.integer && a.range == b.range && a.args == b.args && a.coefficients == b.coefficients;
+         a.integer == b.integer && a.range == b.range && std::ranges::equal(a.args, b.args) &&
+         std::ranges::equal(a.coefficients, b.coefficients);
 }
 
-/// Every node is one of these.
-struct Interned : Node {
-  int depth = 1;
-  std::weak_ptr<const Node> owner;
-  Interned* next = nullptr;  ///< among those that wait to be freed
+/// Every node is one of these, in one block with its arguments and coefficients.
+struct Interned : SharedNode {
+  /// Most nodes are an argument of only one other, which is then found here and not in the table. A large graph's table
+  /// does not stay in the cache, and the arguments of a new node are in it.
+  mutable Interned* ward = nullptr;
+  mutable uint32_t wards_in_table = 0;
   mutable std::atomic<bool> has_references = false;
   mutable std::vector<Reference> references;  ///< set once, under the table's lock
 };
+
+const Interned& interned(const SharedNode* node) { return *static_cast<const Interned*>(node); }
+
+/// The argument that a node is the ward of: its deepest, which is the least likely to be shared. Null for a leaf.
+const Interned* guardian_of(const Node& node) {
+  return node.args.empty() ? nullptr : &interned(std::ranges::max_element(node.args, {}, depth_of)->get());
+}
 
 /// With its entry in the table.
 double bytes_of(const Node& node) { return static_cast<double>(288 + 24 * node.args.size()); }
@@ -50,44 +57,71 @@ double bytes_of(const std::vector<Reference>& references) {
   return static_cast<double>(sizeof(Reference) * references.capacity());
 }
 
+Interned* make_node(const Node& content) {
+  void* block = ::operator new(sizeof(Interned) + content.args.size_bytes() + content.coefficients.size_bytes());
+  auto* node = new (block) Interned{{content}};
+  auto* args = reinterpret_cast<Expr*>(node + 1);
+  auto* coefficients =
+      reinterpret_cast<int64_t*>(std::uninitialized_copy(content.args.begin(), content.args.end(), args));
+  std::ranges::copy(content.coefficients, coefficients);
+  node->args = {args, content.args.size()};
+  node->coefficients = {coefficients, content.coefficients.size()};
+  return node;
+}
+
 /// Freeing a node frees its arguments. They wait in a list, since a long chain of them would exhaust the stack.
+/// A node without owners has no ward, so that field links the list.
 void free_in_turn(Interned* node) {
   thread_local Interned* waiting = nullptr;
   thread_local bool is_freeing = false;
-  node->next = std::exchange(waiting, node);
+  node->ward = std::exchange(waiting, node);
   if (std::exchange(is_freeing, true)) return;
-  while (waiting != nullptr) delete std::exchange(waiting, waiting->next);
+  while (waiting != nullptr) {
+    Interned* next = std::exchange(waiting, waiting->ward);
+    std::ranges::destroy(next->args);
+    std::destroy_at(next);
+    ::operator delete(next);
+  }
   is_freeing = false;
 }
 
-/// Every living node. A node leaves the table before it is freed, so the plain pointers are valid under the lock.
+/// Takes a share of `known` if it has this content, unless its last owner has gone and is about to free it.
+bool claim(const Interned& known, const Node& content) {
+  if (!same(known, content)) return false;
+  uint32_t owners = known.owners.load(std::memory_order_relaxed);
+  while (owners != 0 && !known.owners.compare_exchange_weak(owners, owners + 1, std::memory_order_relaxed)) {
+  }
+  return owners != 0;
+}
+
+/// The nodes that no guardian holds. A node leaves before it is freed, so the plain pointers are valid under the lock.
 /// The addressing is open and the entries have the hashes, so that a search touches no node but the one it finds.
 class Table {
  public:
-  std::mutex mutex;
+  std::mutex mutex;  ///< for the wards too
 
-  std::shared_ptr<const Node> find(const Node& node) const {
-    for (size_t place = wrapped(node.hash); entries_[place].node != nullptr; place = wrapped(place + 1)) {
-      const auto [hash, other] = entries_[place];
-      if (hash != node.hash || !same(*other, node)) continue;
-      if (auto living = other->owner.lock()) return living;
+  const Interned* take_share(const Node& content) const {
+    for (size_t place = wrapped(content.hash); entries_[place].node != nullptr; place = wrapped(place + 1)) {
+      const auto [hash, known] = entries_[place];
+      if (hash == content.hash && claim(*known, content)) return known;
     }
     return nullptr;
   }
 
-  void add(const Interned* node) {
-    if (2 * count_ == entries_.size()) {
-      for (const Entry& entry : std::exchange(entries_, std::vector<Entry>(4 * count_))) {
-        if (entry.node != nullptr) put(entry);
-      }
+  void make_room() {
+    if (2 * count_ < entries_.size()) return;
+    for (const Entry& entry : std::exchange(entries_, std::vector<Entry>(4 * count_))) {
+      if (entry.node != nullptr) put(entry);
     }
+  }
+
+  void add(const Interned* node) {
     put({node->hash, node});
     ++count_;
   }
 
   void remove(const Interned* node) {
     size_t gap = place_of({node->hash, node});
-    if (entries_[gap].node == nullptr) return;  // memory ran out before it was added
     for (size_t place = wrapped(gap + 1); entries_[place].node != nullptr; place = wrapped(place + 1)) {
       const bool is_found_past_gap = wrapped(place - entries_[place].hash) >= wrapped(place - gap);
       if (is_found_past_gap) entries_[std::exchange(gap, place)] = entries_[place];
@@ -121,13 +155,10 @@ Table& table() {
   return *instance;
 }
 
-void release(Interned* node) {
-  {
-    const std::lock_guard lock(table().mutex);
-    table().remove(node);
-  }
-  Budget::give_back(bytes_of(*node) + bytes_of(node->references));
-  free_in_turn(node);
+const Interned* take_share(const Node& content, const Interned* guardian) {
+  if (guardian == nullptr) return table().take_share(content);
+  if (guardian->ward != nullptr && claim(*guardian->ward, content)) return guardian->ward;
+  return guardian->wards_in_table > 0 ? table().take_share(content) : nullptr;
 }
 
 }  // namespace
@@ -135,27 +166,42 @@ void release(Interned* node) {
 Expr intern(Node node) {
   Budget::spend({.bytes = bytes_of(node), .work = static_cast<double>(32 + node.args.size())});
   node.hash = hash_of(node);
-  int depth = 1;
-  for (const Expr& arg : node.args) depth = std::max(depth, depth_of(arg) + 1);
-  // These outlive the lock, which `release` takes if memory runs out below.
-  std::unique_ptr<Interned, void (*)(Interned*)> fresh(nullptr, release);
-  std::shared_ptr<Interned> made;
+  const Interned* guardian = guardian_of(node);
   const std::lock_guard lock(table().mutex);
-  if (auto living = table().find(node)) {
+  if (const Interned* known = take_share(node, guardian)) {
     Budget::give_back(bytes_of(node));
-    return Expr(std::move(living));
+    return Expr(known);
   }
-  fresh.reset(new Interned{std::move(node), depth});
-  made = std::move(fresh);
-  made->owner = made;
-  table().add(made.get());
-  return Expr(std::move(made));
+  table().make_room();  // first, so that nothing can fail once the node exists
+  Interned* made = make_node(node);
+  if (guardian != nullptr) made->depth = guardian->depth + 1;
+  if (guardian != nullptr && guardian->ward == nullptr) {
+    guardian->ward = made;
+  } else {
+    if (guardian != nullptr) ++guardian->wards_in_table;
+    table().add(made);
+  }
+  return Expr(made);
 }
 
-int depth_of(const Expr& expr) { return static_cast<const Interned*>(expr.get())->depth; }
+void Expr::release(const SharedNode* node) noexcept {
+  auto* dead = const_cast<Interned*>(&interned(node));
+  const Interned* guardian = guardian_of(*dead);
+  {
+    const std::lock_guard lock(table().mutex);
+    if (guardian != nullptr && guardian->ward == dead) {
+      guardian->ward = nullptr;
+    } else {
+      if (guardian != nullptr) --guardian->wards_in_table;
+      table().remove(dead);
+    }
+  }
+  Budget::give_back(bytes_of(*dead) + bytes_of(dead->references));
+  free_in_turn(dead);
+}
 
 std::span<const Reference> kept_references(const Expr& expr, std::vector<Reference> (*find)(const Expr&)) {
-  const auto& node = *static_cast<const Interned*>(expr.get());
+  const Interned& node = interned(expr.get());
   if (node.has_references) return node.references;
   const std::lock_guard lock(table().mutex);
   if (node.has_references) return node.references;
@@ -164,52 +210,6 @@ std::span<const Reference> kept_references(const Expr& expr, std::vector<Referen
   node.references = std::move(found);
   node.has_references = true;
   return node.references;
-}
-
-float compute(Fn fn, float a, float b) {
-  switch (fn) {
-    case Fn::add: return a + b;
-    case Fn::sub: return a - b;
-    case Fn::mul: return a * b;
-    case Fn::div: return a / b;
-    case Fn::pow: return std::pow(a, b);
-    case Fn::fmod: return std::fmod(a, b);
-    case Fn::min: return portable::minimum(a, b);
-    case Fn::max: return portable::maximum(a, b);
-    case Fn::less: return a < b ? 1.0F : 0.0F;
-    case Fn::less_equal: return a <= b ? 1.0F : 0.0F;
-    case Fn::equal: return a == b ? 1.0F : 0.0F;
-    case Fn::abs: return std::fabs(a);
-    case Fn::exp: return std::exp(a);
-    case Fn::log: return std::log(a);
-    case Fn::sqrt: return std::sqrt(a);
-    case Fn::tanh: return std::tanh(a);
-    case Fn::erf: return std::erf(a);
-    case Fn::sigmoid: return portable::sigmoid(a);
-    case Fn::sin: return std::sin(a);
-    case Fn::cos: return std::cos(a);
-    case Fn::floor: return std::floor(a);
-    case Fn::ceil: return std::ceil(a);
-    case Fn::round: return std::nearbyint(a);
-    default: fail(ErrorKind::internal, "internal error: {} does not take reals", name_of(fn));
-  }
-}
-
-int64_t compute(Fn fn, int64_t a, int64_t b) {
-  switch (fn) {
-    case Fn::floor_div: return portable::floor_div(a, b);
-    case Fn::floor_mod: return portable::floor_mod(a, b);
-    case Fn::add: return wrapping_add(a, b);
-    case Fn::sub: return wrapping_add(a, portable::negated(b));
-    case Fn::mul: return wrapping_mul(a, b);
-    case Fn::div: return portable::truncating_div(a, b);
-    case Fn::min: return std::min(a, b);
-    case Fn::max: return std::max(a, b);
-    case Fn::less: return a < b ? 1 : 0;
-    case Fn::less_equal: return a <= b ? 1 : 0;
-    case Fn::equal: return a == b ? 1 : 0;
-    default: fail(ErrorKind::internal, "internal error: {} does not take integers", name_of(fn));
-  }
 }
 
 }  // namespace foveal::ir

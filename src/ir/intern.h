@@ -5,7 +5,7 @@
 
 namespace foveal::ir {
 
-/// The one node with this content. It fills in the hash, and simplifies nothing.
+/// The one node with this content. It fills in the hash, copies what the spans show, and simplifies nothing.
 Expr intern(Node node);
 
 /// The node's `references`, which `find` is asked for the first time. It may make and free no node.
@@ -19,9 +19,9 @@ struct Term {
 /// `constant` + the sum of the terms, in normal form.
 Expr linear(std::vector<Term> terms, int64_t constant);
 /// `apply` for integer operands that are not all constants.
-Expr apply_to_integers(Fn fn, std::vector<Expr> args);
+Expr apply_to_integers(Fn fn, std::span<const Expr> args);
 /// An unsimplified node of integer kind.
-Expr integer_node(Fn fn, std::vector<Expr> args, Range range);
+Expr integer_node(Fn fn, std::span<const Expr> args, Range range);
 
 /// The arithmetic of `fn` on one or two operands.
 float compute(Fn fn, float a, float b);

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <memory_resource>
 
 #include "base/error.h"
 #include "ir/budget.h"
@@ -7,12 +9,12 @@
 namespace foveal::ir {
 namespace {
 
-Expr with_args(const Expr& expr, const std::vector<Expr>& args) {
-  if (args == expr->args) return expr;
+Expr with_args(const Expr& expr, std::span<const Expr> args) {
+  if (std::ranges::equal(args, expr->args)) return expr;
   if (expr->fn == Fn::load) {
     Node node = *expr.get();
     node.args = args;
-    return intern(std::move(node));
+    return intern(node);
   }
   if (expr->fn != Fn::linear) return apply(expr->fn, args);
   std::vector<Term> terms;
@@ -21,11 +23,11 @@ Expr with_args(const Expr& expr, const std::vector<Expr>& args) {
 }
 
 /// The distinct nodes under a root, each after its arguments. Planning spends most of its time in such walks, so this
-/// one allocates nothing for a node, and leaves the nodes' reference counts alone.
+/// one keeps a small one on the stack, and leaves the nodes' reference counts alone.
 class Walk {
  public:
   explicit Walk(const Expr& root) {
-    std::vector<std::pair<const Expr*, size_t>> path;
+    std::pmr::vector<std::pair<const Expr*, size_t>> path(&memory_);
     path.reserve(static_cast<size_t>(depth_of(root)));
     order_.reserve(places_.size() / 2);
     path.emplace_back(&root, 0);
@@ -64,17 +66,24 @@ class Walk {
     for (size_t i = first; i < order_.size(); ++i) places_[slot_of(*order_[i])] = static_cast<uint32_t>(i);
   }
 
-  std::vector<const Expr*> order_;
-  std::vector<uint32_t> places_ = std::vector(64, kEmpty);  ///< in `order_`: a hash table with open addressing
+  std::array<std::byte, 1536> room_;
+  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size(), std::pmr::new_delete_resource()};
+  std::pmr::vector<const Expr*> order_{&memory_};
+  std::pmr::vector<uint32_t> places_{64, kEmpty, &memory_};  ///< in `order_`: a hash table with open addressing
 };
 
 std::vector<Reference> find_references(const Expr& root) {
   const Walk walk(root);
+  const auto refers = [](const Expr* expr) {
+    return (*expr)->fn == Fn::load || (*expr)->fn == Fn::index || (*expr)->fn == Fn::accumulator;
+  };
   std::vector<Reference> found;
+  found.reserve(static_cast<size_t>(std::ranges::count_if(walk.order(), refers)));
   for (const Expr* expr : walk.order()) {
+    if (!refers(expr)) continue;
     const Node& node = *expr->get();
-    if (node.fn != Fn::load && node.fn != Fn::index && node.fn != Fn::accumulator) continue;
-    found.push_back({node.fn, node.kind, static_cast<uint32_t>(node.args.size()), node.integer, node.range});
+    found.push_back({node.fn, node.kind, static_cast<uint16_t>(node.args.size()), static_cast<int32_t>(node.integer),
+                     node.range.high});
   }
   return found;
 }
@@ -114,6 +123,7 @@ Expr rewrite(const Expr& root, const std::function<Expr(const Expr&)>& replace) 
   std::vector<Expr> rewritten;
   rewritten.reserve(walk.order().size());
   std::vector<Expr> args;
+  args.reserve(4);
   for (const Expr* node : walk.order()) {
     args.clear();
     for (const Expr& arg : (*node)->args) args.push_back(rewritten[walk.place_of(arg)]);
@@ -125,7 +135,7 @@ Expr rewrite(const Expr& root, const std::function<Expr(const Expr&)>& replace) 
   return rewritten.back();
 }
 
-Expr substitute(const Expr& root, const Index& at) {
+Expr substitute(const Expr& root, std::span<const Expr> at) {
   return rewrite(root, [&](const Expr& node) {
     if (node->fn != Fn::index) return node;
     ensure(static_cast<size_t>(node->integer) < at.size(), "every loop variable has a substitute");

@@ -145,13 +145,13 @@ class OpChecker {
     }
     for (const Reference& node : references(root)) {
       require(node.fn != Fn::accumulator ||
-                  (node.integer == 0 ? is_epilogue : static_cast<size_t>(node.integer) <= statistics),
+                  (node.number == 0 ? is_epilogue : static_cast<size_t>(node.number) <= statistics),
               "only an epilogue has an accumulator, and a statistic follows its term");
       if (node.fn == Fn::index) {
-        const auto axis = static_cast<size_t>(node.integer);
-        require(axis < loops.size() && node.range.high == loops[axis] - 1, "a loop variable has its axis's extent");
+        const auto axis = static_cast<size_t>(node.number);
+        require(axis < loops.size() && node.high == loops[axis] - 1, "a loop variable has its axis's extent");
       } else if (node.fn == Fn::load) {
-        const auto id = static_cast<ValueId>(node.integer);
+        const ValueId id = node.number;
         require(node == Reference::to_value(id, graph_[id].dtype, graph_[id].shape.size()),
                 "a load has its value's rank and kind");
       }

@@ -26,7 +26,7 @@ bool repeats_pixels(const Graph& graph, const Expr& load, const Shape& shape) {
   const Value& source = graph[source_of(load)];
   if (source.shape.size() != 4 || source.dtype != DType::f32 || source.constant) return false;
   const Index own = indices(shape);
-  const Index& at = load->args;
+  const Index at = position_of(load);
   return source.shape[0] == shape[0] && source.shape[1] == shape[1] && at[0] == own[0] && at[1] == own[1] &&
          !uses_axis(at[2], 1) && !uses_axis(at[3], 1) && 2 * element_count(source.shape) <= element_count(shape);
 }
@@ -76,7 +76,7 @@ Op take_coarse_share(Graph& graph, Op& op, const Enlarged& enlarged, ValueId fin
   auto [coarse_weights, fine_weights] = part_weights(conv.weights, enlarged.first_channel, shape[1]);
   shape[1] = conv.bias.size();
   const ValueId share = graph.add_value(DType::f32, shape);
-  Index at = enlarged.load->args;
+  Index at = position_of(enlarged.load);
   at[1] = index(1, shape[1]);
 
   Tensor no_bias(DType::f32, conv.bias.shape());
@@ -96,7 +96,7 @@ bool convolve_before_enlarging(Graph& graph, const Uses& uses, const Target& tar
     const Op& joining = graph.ops[place];
     const auto* concat = joining.as<Concat>();
     Shape shape = graph[joining.output()].shape;
-    const std::vector<size_t>& readers = uses.readers[joining.output()];
+    const std::span<const size_t> readers = uses.readers[joining.output()];
     // Another reader would keep the whole Concat, and the fine pieces would have to be copied out of it.
     if (concat == nullptr || concat->axis != 1 || shape.size() != 4 || uses.is_output[joining.output()] ||
         !std::ranges::all_of(readers, [&](size_t at) { return only_mixes_channels(graph.ops[at]); })) {

@@ -15,6 +15,8 @@ namespace {
 using namespace ir;
 
 constexpr size_t kMostExpandedNodes = 128;
+/// How many Maps back a product is written out. It bounds the recursion.
+constexpr int kFarthestMap = 32;
 /// Over fewer keys, the reductions are better written out.
 constexpr int64_t kLeastKeys = 17;
 
@@ -46,14 +48,15 @@ class AttentionFinder {
  public:
   AttentionFinder(const Graph& graph, const Uses& uses) : graph_(graph), uses_(uses) {
     for (const Op& op : graph.ops) {
-      const auto follows_reduction = [&](ValueId id) { return bodies_[id] || reduce_of(id) != nullptr; };
-      if (op.as<Map>() == nullptr || std::ranges::none_of(inputs_of(op), follows_reduction)) continue;
-      const Expr body = expanded(op.as<Map>()->body);
-      if (post_order(body).size() <= kMostExpandedNodes) bodies_[op.output()] = body;
+      if (op.as<Map>() == nullptr) continue;
+      for_each_read(op, [&](ValueId id) {
+        if (follows_reduction_[id] || reduce_of(id) != nullptr) follows_reduction_[op.output()] = true;
+      });
     }
   }
 
-  std::optional<Parts> match(const Op& op, size_t weights_side) const {
+  std::optional<Parts> match(const Op& op, size_t weights_side) {
+    bodies_.clear();
     const Reduce& product = *op.as<Reduce>();
     const auto key_axis = static_cast<int>(graph_[op.output()].shape.size());
     const Expr key_index = index(key_axis, product.extents[0]);
@@ -91,28 +94,39 @@ class AttentionFinder {
   const Reduce* reduce_of(ValueId id) const { return uses_.written_by<Reduce>(graph_, id); }
 
   /// With the Maps that follow reductions written out.
-  Expr expanded(const Expr& expr) const {
+  Expr expanded(const Expr& expr, int distance = 0) {
     return rewrite(expr, [&](const Expr& node) {
-      const bool expands = node->fn == Fn::load && bodies_[source_of(node)];
-      return expands ? instantiate(graph_, bodies_[source_of(node)], node->args) : node;
+      const Expr body = node->fn == Fn::load ? body_of(source_of(node), distance + 1) : Expr();
+      return body ? instantiate(graph_, body, node->args) : node;
     });
   }
 
+  /// Null for a value that is not written out.
+  Expr body_of(ValueId id, int distance) {
+    if (!follows_reduction_[id]) return {};
+    const auto [entry, is_new] = bodies_.try_emplace(id);
+    if (is_new && distance <= kFarthestMap) {
+      const Expr body = expanded(uses_.written_by<Map>(graph_, id)->body, distance);
+      if (post_order(body).size() <= kMostExpandedNodes) entry->second = body;
+    }
+    return entry->second;
+  }
+
   Expr term_at(const Reduce& reduce, const Expr& load, const Expr& position) const {
-    Index at = load->args;
+    Index at = position_of(load);
     at.push_back(position);
     return instantiate(graph_, reduce.body, at);
   }
 
   /// Whether `result` is the reduction of `term` over the loop variable `key`.
-  bool reduces(const Expr& result, Reducer reducer, const Expr& term, const Expr& key) const {
+  bool reduces(const Expr& result, Reducer reducer, const Expr& term, const Expr& key) {
     const Reduce* reduce = result->fn == Fn::load ? reduce_of(source_of(result)) : nullptr;
     return reduce != nullptr && reduce->reducer == reducer && reduce->extents == Shape{key->range.high + 1} &&
            reduce->epilogue == accumulator() && !uses_axis(result, static_cast<int>(key->integer)) &&
            expanded(term_at(*reduce, result, key)) == term;
   }
 
-  Expr softmax_argument(const Expr& weight, const Expr& key) const {
+  Expr softmax_argument(const Expr& weight, const Expr& key) {
     if (weight->fn != Fn::div || weight->args[0]->fn != Fn::exp) return {};
     const Expr& lowered = weight->args[0]->args[0];
     const bool is_softmax = lowered->fn == Fn::sub && reduces(weight->args[1], Reducer::sum, weight->args[0], key) &&
@@ -142,12 +156,12 @@ class AttentionFinder {
   }
 
   /// Credits the ops between the scores and the weights.
-  void credit_back(const Expr& weights, ValueId scores, Op& credit) const {
+  void credit_back(const Expr& weights, ValueId scores, Op& credit) {
     std::set<ValueId> between;
     for (const Expr& load : loads(weights)) between.insert(source_of(load));
     for (size_t place = uses_.writer[credit.output()]; place-- > uses_.writer[scores];) {
       const Op& op = graph_.ops[place];
-      if (!between.contains(op.output()) || (!bodies_[op.output()] && op.as<Reduce>() == nullptr)) continue;
+      if (!between.contains(op.output()) || (!body_of(op.output(), 0) && op.as<Reduce>() == nullptr)) continue;
       merge_origins(credit, op);
       for (const ValueId id : inputs_of(op)) between.insert(id);
     }
@@ -155,7 +169,8 @@ class AttentionFinder {
 
   const Graph& graph_;
   const Uses& uses_;
-  ByValue<Expr> bodies_;
+  ByValue<bool> follows_reduction_;  ///< of Maps
+  std::map<ValueId, Expr> bodies_;   ///< that one match has asked for
 };
 
 /// The axes of the last product's result, by the parts that move with them.
@@ -232,7 +247,7 @@ bool fuse_attention(Graph& graph, const Uses& uses, const Target& target) {
     return is_product(op.as<Reduce>()) && op.as<Reduce>()->extents[0] >= kLeastKeys;
   };
   if (target.attention_limit == 0 || std::ranges::none_of(graph.ops, may_be_last)) return false;
-  const AttentionFinder finder(graph, uses);
+  AttentionFinder finder(graph, uses);
   std::vector<std::pair<size_t, Op>> replaced;  // only at the end, since the finder reads the ops
   std::multimap<size_t, Op> inserted;
   const auto replace = [&](size_t place, size_t weights_side) {

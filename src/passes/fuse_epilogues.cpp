@@ -87,7 +87,7 @@ class Follower {
     const Shape& source = graph_[source_of(load)].shape;
     const Index& from = members_.at(source_of(load)).at;
     const Index own = indices(shape);
-    if (shape == source && load->args == own) return from;
+    if (shape == source && position_of(load) == own) return from;
     if (dot(load->args, dense_strides(source)) == dot(own, dense_strides(shape))) {
       return unflatten(dot(from, dense_strides(source)), shape);
     }
@@ -115,7 +115,7 @@ class Follower {
       }
       const auto at = position_reading(node, shape);
       if (!at || (member && member->at != *at)) return {};
-      member = {{}, *at, substituted(members_.at(source).back, node->args)};
+      member = {{}, *at, substituted(members_.at(source).back, position_of(node))};
     }
     member->epilogue = rewrite(substitute(body, member.value().at), [&](const Expr& node) {
       const bool is_member = node->fn == Fn::load && members_.contains(source_of(node));

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "passes/fusion_limits.h"
 #include "passes/passes.h"
 #include "passes/uses.h"
 
@@ -8,10 +9,6 @@ namespace {
 
 using namespace ir;
 
-/// Bounds the time that a kernel takes to compile.
-constexpr size_t kMostNodes = 1200;
-/// Fusing a chain costs the square of its length, and a step that long has nothing more to gain.
-constexpr int kMostDepth = 128;
 constexpr double kMemoryCost = 4;
 
 /// Roughly the scalar operations of one evaluation.
@@ -48,7 +45,12 @@ double cost_of(const Graph& graph, Op& op) {
 
 class Inliner {
  public:
-  Inliner(Graph& graph, Uses uses, const Target& target) : graph_(graph), target_(target), uses_(std::move(uses)) {}
+  Inliner(Graph& graph, const Uses& uses, const Target& target)
+      : graph_(graph), target_(target), is_output_(uses.is_output) {
+    for (ValueId id = 0; static_cast<size_t>(id) < graph.values.size(); ++id) {
+      readers_[id].assign(uses.readers[id].begin(), uses.readers[id].end());
+    }
+  }
 
   /// Readers come before writers, so a subexpression that several ways lead to is met when all of them are in place.
   void run() {
@@ -63,19 +65,18 @@ class Inliner {
  private:
   bool rounds(const Op& op) const { return graph_[op.output()].dtype == DType::f16; }
   bool is_dead(const Op& op) const {
-    return std::ranges::all_of(op.outputs,
-                               [&](ValueId id) { return uses_.readers[id].empty() && !uses_.is_output[id]; });
+    return std::ranges::all_of(op.outputs, [&](ValueId id) { return readers_[id].empty() && !is_output_[id]; });
   }
 
   /// The reader at `place` with `substitute_for` applied to its loads of `id`, unless a limit forbids that.
   std::optional<Op> rewritten(size_t place, ValueId id, const std::function<Expr(const Expr&)>& substitute_for) const {
     Op reader = graph_.ops[place];
     for (Expr* expr : expressions_of(reader)) {
-      const int most_depth = std::max(depth_of(*expr), kMostDepth);
+      const int most_depth = std::max(depth_of(*expr), kMostFusedDepth);
       *expr = rewrite(*expr, [&](const Expr& node) {
         return node->fn == Fn::load && source_of(node) == id ? substitute_for(node) : node;
       });
-      if (depth_of(*expr) > most_depth || post_order(*expr).size() > kMostNodes) return std::nullopt;
+      if (depth_of(*expr) > most_depth || post_order(*expr).size() > kMostFusedNodes) return std::nullopt;
     }
     const auto* conv = reader.as<Conv>();
     if (conv != nullptr && target_.accepts_epilogue &&
@@ -88,7 +89,7 @@ class Inliner {
   /// A value may have thousands of readers, and the one at hand is among the last.
   void forget_reads(size_t place) {
     for (const ValueId id : inputs_of(graph_.ops[place])) {
-      std::vector<size_t>& readers = uses_.readers[id];
+      std::vector<size_t>& readers = readers_[id];
       readers.erase(std::find(readers.rbegin(), readers.rend(), place).base() - 1);
     }
   }
@@ -96,7 +97,7 @@ class Inliner {
   void replace(size_t place, Op reader) {
     forget_reads(place);
     graph_.ops[place] = std::move(reader);
-    for (const ValueId id : inputs_of(graph_.ops[place])) uses_.readers[id].push_back(place);
+    for (const ValueId id : inputs_of(graph_.ops[place])) readers_[id].push_back(place);
   }
 
   /// A load that stays within one piece of a Concat reads that piece.
@@ -104,7 +105,7 @@ class Inliner {
     const Concat& concat = *op.as<Concat>();
     const auto axis = static_cast<size_t>(concat.axis);
     const auto from_piece = [&](const Expr& load) {
-      Index at = load->args;
+      Index at = position_of(load);
       for (const ValueId piece : concat.pieces) {
         const int64_t extent = graph_[piece].shape[axis];
         if (at[axis]->range.within(0, extent - 1)) return graph_.load(piece, at);
@@ -112,7 +113,7 @@ class Inliner {
       }
       return load;
     };
-    for (const size_t place : std::vector(uses_.readers[op.output()])) {
+    for (const size_t place : std::vector(readers_[op.output()])) {
       if (auto reader = rewritten(place, op.output(), from_piece)) replace(place, std::move(*reader));
     }
   }
@@ -121,10 +122,10 @@ class Inliner {
     Op& op = graph_.ops[place];
     const ValueId id = op.output();
     const Expr body = op.as<Map>()->body;
-    bool stays = uses_.is_output[id];
+    bool stays = is_output_[id];
     double saved = 0;
     std::vector<std::pair<size_t, Op>> readers;
-    for (const size_t at : uses_.readers[id]) {
+    for (const size_t at : readers_[id]) {
       Op& old = graph_.ops[at];
       auto reader = rewritten(at, id, [&](const Expr& load) { return instantiate(graph_, body, load->args); });
       if (!reader || std::ranges::count(inputs_of(*reader), id) > 0) {
@@ -147,11 +148,12 @@ class Inliner {
 
   Graph& graph_;
   const Target& target_;
-  Uses uses_;
+  const ByValue<bool>& is_output_;
+  ByValue<std::vector<size_t>> readers_;  ///< as they are now
 };
 
 }  // namespace
 
-void fuse_maps(Graph& graph, Uses uses, const Target& target) { Inliner(graph, std::move(uses), target).run(); }
+void fuse_maps(Graph& graph, const Uses& uses, const Target& target) { Inliner(graph, uses, target).run(); }
 
 }  // namespace foveal::passes

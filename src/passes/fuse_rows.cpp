@@ -68,7 +68,7 @@ class RowFollower {
   /// With the members' own expressions in place of their loads. Null if one is read anywhere but in place.
   Expr in_members(const Expr& expr) const {
     for (const Expr& load : loads(expr)) {
-      if (members_.contains(source_of(load)) && load->args != indices(graph_[source_of(load)].shape)) return {};
+      if (members_.contains(source_of(load)) && position_of(load) != indices(graph_[source_of(load)].shape)) return {};
     }
     return rewrite(expr, [&](const Expr& node) {
       return node->fn == Fn::load && members_.contains(source_of(node)) ? members_.at(source_of(node)) : node;

@@ -41,7 +41,6 @@ class Layout {
   Layout(Plan& plan, const Target& target)
       : plan_(plan),
         graph_(plan.graph),
-        uses_(graph_),
         needs_(layout_needs(graph_, target)),
         inner_(inner_axes(graph_, needs_)),
         pixel_alignment_(target.pixel_alignment),
@@ -52,7 +51,7 @@ class Layout {
     place_ports(graph_.inputs, Space::input);
     place_ports(graph_.outputs, Space::output);
     for (ValueId id = 0; static_cast<size_t>(id) < graph_.values.size(); ++id) {
-      if (graph_[id].constant && !uses_.readers[id].empty()) place_dense(id, Space::constant, id);
+      if (graph_[id].constant) place_dense(id, Space::constant, id);
     }
     for (size_t place = graph_.ops.size(); place-- > 0;) is_free_[place] = place_sources(graph_.ops[place]);
     for (size_t place = 0; place < graph_.ops.size(); ++place) {
@@ -141,7 +140,6 @@ class Layout {
 
   Plan& plan_;
   const Graph& graph_;
-  const Uses uses_;
   const ByValue<Need> needs_;
   const ByValue<int> inner_;
   int64_t pixel_alignment_;

@@ -23,8 +23,10 @@ bool fuse_rows(ir::Graph& graph, const Uses& uses, const ir::Target& target);
 bool fuse_epilogues(ir::Graph& graph, const Uses& uses, const ir::Target& target);
 /// Replaces consecutive pieces of a Concat that are all the slices of one value by that value.
 bool rejoin_slices(ir::Graph& graph, const Uses& uses);
+/// Joins the links of long element-wise chains, which `fuse_maps` would be slow on.
+bool join_chains(ir::Graph& graph, const Uses& uses);
 /// Computes Maps inside their readers where that is cheaper than a step of their own.
-void fuse_maps(ir::Graph& graph, Uses uses, const ir::Target& target);
+void fuse_maps(ir::Graph& graph, const Uses& uses, const ir::Target& target);
 /// Turns Concats of Maps that read the same values into one Map.
 bool merge_concats(ir::Graph& graph, const Uses& uses);
 /// Reduces in two steps where there are many terms and too few results to keep the device busy.
@@ -34,7 +36,7 @@ void insert_copies(ir::Graph& graph, const ir::Target& target);
 /// Chooses the values that are stored in FP16.
 void choose_storage(ir::Graph& graph);
 
-/// Fills in placements, buffers and the list of steps.
+/// Fills in placements, buffers and the list of steps. The graph must be pruned.
 void lay_out(ir::Plan& plan, const ir::Target& target);
 /// Fills in what each step waits for.
 void order_steps(ir::Plan& plan);

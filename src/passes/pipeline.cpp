@@ -32,7 +32,7 @@ ir::Plan make_plan(ir::Graph graph, const ir::Target& target) {
   const ir::Budget budget(planning_budget(graph));
   const auto printed = environment("FOVEAL_PRINT_AFTER");
   std::optional<Uses> known;
-  const auto uses = [&]() -> Uses& { return known ? *known : known.emplace(graph); };
+  const auto uses = [&]() -> const Uses& { return known ? *known : known.emplace(graph); };
   const auto after = [&](std::string_view pass, bool changed = true) {
     if (changed) {
       known.reset();
@@ -54,11 +54,12 @@ ir::Plan make_plan(ir::Graph graph, const ir::Target& target) {
   after("fuse_rows", fuse_rows(graph, uses(), target));
   after("fuse_epilogues", fuse_epilogues(graph, uses(), target));
   after("rejoin_slices", rejoin_slices(graph, uses()));
-  fuse_maps(graph, std::move(uses()), target);
+  after("join_chains", join_chains(graph, uses()));
+  fuse_maps(graph, uses(), target);
   after("fuse_maps");
   for (int round = 0; round < kMostMergingRounds && target.lazy_select && merge_concats(graph, uses()); ++round) {
     after("merge_concats");
-    fuse_maps(graph, std::move(uses()), target);
+    fuse_maps(graph, uses(), target);
     after("fuse_maps");
   }
   after("split_reductions", split_reductions(graph, target));

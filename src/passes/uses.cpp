@@ -1,6 +1,7 @@
 #include "passes/uses.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "passes/reversed.h"
 
@@ -8,11 +9,30 @@ namespace foveal::passes {
 
 using namespace ir;
 
-Uses::Uses(const Graph& graph) {
+Readers::Readers(const Graph& graph) : starts_(graph.values.size() + 1) {
+  std::vector<size_t> last_reader(graph.values.size(), Uses::kNone);
+  std::vector<std::pair<size_t, size_t>> reads;
   for (size_t place = 0; place < graph.ops.size(); ++place) {
     for_each_read(graph.ops[place], [&](ValueId id) {
-      if (readers[id].empty() || readers[id].back() != place) readers[id].push_back(place);
+      const auto value = static_cast<size_t>(id);
+      if (std::exchange(last_reader[value], place) == place) return;
+      reads.emplace_back(value, place);
+      ++starts_[value];
     });
+  }
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  places_.resize(reads.size());
+  for (const auto& [value, place] : Reversed(reads)) places_[--starts_[value]] = place;
+}
+
+std::span<const size_t> Readers::operator[](ValueId id) const {
+  const auto value = static_cast<size_t>(id);
+  if (value >= starts_.size() - 1) return {};
+  return std::span(places_).subspan(starts_[value], starts_[value + 1] - starts_[value]);
+}
+
+Uses::Uses(const Graph& graph) : readers(graph) {
+  for (size_t place = 0; place < graph.ops.size(); ++place) {
     for (const ValueId id : graph.ops[place].outputs) writer[id] = place;
   }
   for (const Port& port : graph.outputs) is_output[port.value] = true;
@@ -31,12 +51,15 @@ Op copy_op(const Graph& graph, ValueId from, ValueId to, std::vector<int> origin
   const Shape& shape = graph[to].shape;
   Index at = indices(shape);
   if (graph[from].shape != shape) at = unflatten(dot(at, dense_strides(shape)), graph[from].shape);
-  return {Map{graph.load(from, std::move(at))}, {to}, std::move(origins)};
+  return {Map{graph.load(from, at)}, {to}, std::move(origins)};
 }
 
-Expr instantiate(const Graph& graph, const Expr& body, const Index& at) {
+Expr instantiate(const Graph& graph, const Expr& body, std::span<const Expr> at) {
   return rewrite(body, [&](const Expr& node) {
-    if (node->fn == Fn::index) return at.at(static_cast<size_t>(node->integer));
+    if (node->fn == Fn::index) {
+      ensure(static_cast<size_t>(node->integer) < at.size(), "every loop variable has a substitute");
+      return at[static_cast<size_t>(node->integer)];
+    }
     if (node->fn != Fn::load || !graph[source_of(node)].constant) return node;
     const Tensor& tensor = *graph[source_of(node)].constant;
     const int64_t flat = as_integer(dot(node->args, dense_strides(tensor.shape()))).value_or(-1);

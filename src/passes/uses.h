@@ -29,6 +29,18 @@ class ByValue {
   std::vector<Entry> entries_;
 };
 
+/// The ops that read each value, ascending. They lie in one array, since most passes need them anew.
+class Readers {
+ public:
+  explicit Readers(const ir::Graph& graph);
+  /// Empty for a value that was added later.
+  std::span<const size_t> operator[](ir::ValueId id) const;
+
+ private:
+  std::vector<size_t> starts_;
+  std::vector<size_t> places_;
+};
+
 /// Who writes and who reads each value, as places in Graph::ops, at the time that this was made.
 struct Uses {
   static constexpr size_t kNone = SIZE_MAX;
@@ -42,7 +54,7 @@ struct Uses {
   }
 
   ByValue<size_t> writer{kNone};
-  ByValue<std::vector<size_t>> readers;  ///< ascending
+  Readers readers;
   ByValue<bool> is_output;
 };
 
@@ -52,7 +64,7 @@ ir::Expr moved_by(const ir::Op& op);
 /// An op that writes `to` with the elements of `from`, in row-major order.
 ir::Op copy_op(const ir::Graph& graph, ir::ValueId from, ir::ValueId to, std::vector<int> origins);
 /// `body` at the position `at`, with constants at constant indices as literals.
-ir::Expr instantiate(const ir::Graph& graph, const ir::Expr& body, const ir::Index& at);
+ir::Expr instantiate(const ir::Graph& graph, const ir::Expr& body, std::span<const ir::Expr> at);
 ir::Expr with_accumulator(const ir::Expr& epilogue, const ir::Expr& value);
 /// Puts each op before the one at its place, and those of one place in their order. Returns whether there were any.
 bool insert_ops(ir::Graph& graph, std::multimap<size_t, ir::Op> inserted);

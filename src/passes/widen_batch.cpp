@@ -58,7 +58,7 @@ class Widener {
       if (node->fn == Fn::index && node->integer == 0) return floor_mod(first, extent);
       if (node->fn != Fn::load || !is_wide_[source_of(node)]) return node;
       const Expr image = floor_div(first, extent);
-      Index at = node->args;
+      Index at = position_of(node);
       if (at.empty()) return graph_.load(source_of(node), {image});
       at[0] = image * narrow_[source_of(node)].shape[0] + at[0];
       return graph_.load(source_of(node), at);

@@ -11,7 +11,7 @@ ir::ValueId loaded_value(const ir::Expr& load) { return static_cast<ir::ValueId>
 /// The load of the piece that `load` stays within, or nothing.
 ir::Expr within_piece(const ir::Graph& graph, const ir::Concat& concat, const ir::Expr& load) {
   const auto axis = static_cast<size_t>(concat.axis);
-  ir::Index at = load->args;
+  ir::Index at = ir::position_of(load);
   for (const ir::ValueId piece : concat.pieces) {
     const int64_t extent = graph[piece].shape[axis];
     if (at[axis]->range.within(0, extent - 1)) return graph.load(piece, at);

@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
+#include <thread>
 
 #include "ir/interpreter.h"
 #include "support/random.h"
@@ -139,16 +141,34 @@ TEST(Algebra, EqualExpressionsAreOneNode) {
   EXPECT_NE(real(0.0F), real(-0.0F));
 }
 
+/// Leaves, and nodes of which a few share their deepest argument.
+Expr numbered(int64_t value) {
+  if (value % 4 == 0) return integer(value);
+  return apply(Fn::exp, {load(static_cast<ValueId>(value / 4), DType::f32, {})}) + real(static_cast<float>(value));
+}
+
 TEST(Algebra, NodesAreStillFoundAfterOthersWereFreed) {
   Random random(1);
   std::vector<Expr> held(5000);
   for (int round = 0; round < 100'000; ++round) {
     const int64_t value = random.integer(0, std::ssize(held) - 1);
     Expr& earlier = held[static_cast<size_t>(value)];
-    const Expr node = integer(value);
+    const Expr node = numbered(value);
     ASSERT_TRUE(!earlier || earlier == node) << value;
     earlier = random.one_in(3) ? Expr() : node;
   }
+}
+
+TEST(Algebra, ThreadsFindOneNodeWhileOthersFreeIt) {
+  std::atomic<int> twins = 0;
+  const auto work = [&] {
+    for (int round = 0; round < 50'000; ++round) {
+      const Expr node = numbered(round % 7);
+      if (node != numbered(round % 7)) ++twins;
+    }
+  };
+  { const std::array threads = {std::jthread(work), std::jthread(work), std::jthread(work)}; }
+  EXPECT_EQ(twins, 0);
 }
 
 TEST(Algebra, RangesDecideWhatTheyCan) {

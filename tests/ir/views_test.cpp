@@ -17,7 +17,7 @@ class Views : public testing::Test {
   /// Where the end of the chain reads the input.
   Expr address() const {
     Index at = indices(graph.values.back().shape);
-    for (size_t i = graph.ops.size(); i-- > 0;) at = substitute(graph.ops[i].as<Map>()->body, at)->args;
+    for (size_t i = graph.ops.size(); i-- > 0;) at = position_of(substitute(graph.ops[i].as<Map>()->body, at));
     return dot(at, dense_strides(graph[0].shape));
   }
 

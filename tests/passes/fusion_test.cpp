@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "ir/precision.h"
 #include "passes/net.h"
@@ -179,6 +180,43 @@ TEST_P(Fusion, AChainOfMapsIsOneStep) {
   const ValueId x = net.build.transpose(net.silu(net.input({4, 6, 5})), {2, 0, 1});
   net.output(net.unary(Fn::tanh, net.build.slice(net.build.reshape(x, {10, 12}), 1, 1, 5, 2)));
   EXPECT_EQ(steps(), "Map");
+}
+
+TEST_P(Fusion, ALongChainTakesFewStepsThatRememberItsNodes) {
+  const ValueId first = net.input({6, 5});
+  ValueId x = first;
+  for (int link = 0; link < 100; ++link) {
+    net.build.begin_node({"link", "Add"});
+    x = net.binary(Fn::add, net.unary(Fn::tanh, x), first);
+  }
+  net.output(x);
+  EXPECT_EQ(steps(), "Map Map Map") << "the links that fuse_maps joins, the longest step, and the rest";
+  std::set<int> nodes;
+  for (const Step& step : plan.steps) nodes.insert(plan.op(step).origins.begin(), plan.op(step).origins.end());
+  EXPECT_EQ(nodes.size(), 100);
+}
+
+TEST_P(Fusion, LongChainsWithBranchesAndMovesKeepTheirResults) {
+  for (uint64_t seed = 0; seed < 40; ++seed) {
+    SCOPED_TRACE(seed);
+    Net grown(seed);
+    ValueId x = grown.input({5, 5});
+    for (int link = 0; link < 80; ++link) {
+      const ValueId next = grown.unary(Fn::tanh, x);
+      const auto and_turned = [&](const Index& at) {
+        return grown.build.load(next, at) - grown.build.load(next, {at[1], at[0]}) * real(0.5F);
+      };
+      switch (grown.random.integer(0, 30)) {
+        case 0: x = grown.build.transpose(next, {1, 0}); break;
+        case 1: x = grown.binary(Fn::add, next, x); break;
+        case 2: x = grown.build.map(DType::f32, {5, 5}, and_turned); break;
+        case 3: grown.output(x = next); break;
+        default: x = next;
+      }
+    }
+    grown.output(x);
+    ASSERT_TRUE(computes(grown.plan(target), target, grown));
+  }
 }
 
 /// Each side of a box is the mean of a softmax over 16 bins.

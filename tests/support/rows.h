@@ -27,7 +27,7 @@ inline ir::ValueId reduced(ir::Builder& build, ir::Reducer reducer, ir::ValueId 
   const int64_t extent = std::exchange(shape[axis], 1);
   return build.reduce(reducer, DType::f32, shape, {extent}, [&](ir::Index at, const ir::Index& over) {
     at[axis] = over[0];
-    return build.load(x, std::move(at));
+    return build.load(x, at);
   });
 }
 

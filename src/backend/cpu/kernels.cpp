@@ -7,17 +7,31 @@
 namespace foveal::backend::cpu {
 namespace {
 
+bool has_work(const ir::Plan& plan, const ir::Op& op) {
+  return std::ranges::any_of(op.outputs, [&](ir::ValueId id) { return element_count(plan.graph[id].shape) > 0; });
+}
+
+bool writes_as_planned(const ir::Plan& plan, const ir::Op& op) {
+  return Image::suits({plan, op.output()}) && (op.as<ir::Conv>() == nullptr || conv_problem(plan, op));
+}
+
+bool needs_splitting(const ir::Plan& plan, const ir::Op& op) {
+  if (op.as<ir::Conv>() == nullptr && op.as<ir::Pool>() == nullptr && op.as<ir::Resample>() == nullptr) return false;
+  bool reads_images = true;
+  ir::for_each_operand(op, [&](ir::ValueId input) { reads_images = reads_images && Image::suits({plan, input}); });
+  return has_work(plan, op) && !(reads_images && writes_as_planned(plan, op));
+}
+
 /// Splits ops into ones that kernels take. Temporaries last for one step, beyond the end of the plan's arena.
 class Splitter {
  public:
-  explicit Splitter(ir::Plan& plan) : plan_(plan), planned_bytes_(round_up(plan.arena_bytes, ir::kArenaAlignment)) {}
+  explicit Splitter(ir::Plan plan)
+      : plan_(std::move(plan)), planned_bytes_(round_up(plan_.arena_bytes, ir::kArenaAlignment)) {}
+
+  /// With the temporaries.
+  const ir::Plan& plan() const { return plan_; }
 
   std::vector<ir::Op> split(ir::Op op) {
-    const auto is_empty = [&](ir::ValueId id) { return element_count(plan_.graph[id].shape) == 0; };
-    if (std::ranges::all_of(op.outputs, is_empty)) return {};
-    auto* conv = op.as<ir::Conv>();
-    if (conv == nullptr && op.as<ir::Pool>() == nullptr && op.as<ir::Resample>() == nullptr) return {op};
-
     used_bytes_ = planned_bytes_;
     std::vector<ir::Op> ops;
     for (ir::ValueId* input : ir::operands_of(op)) {
@@ -26,13 +40,14 @@ class Splitter {
       ops.push_back({ir::Map{element_of(*input)}, {copy}});
       *input = copy;
     }
-    if (Image::suits({plan_, op.output()}) && (conv == nullptr || conv_problem(plan_, op))) {
+    if (writes_as_planned(plan_, op)) {
       ops.push_back(op);
       return ops;
     }
     const ir::ValueId output = op.output();
     op.outputs.front() = add_image_like(output);
     const ir::Expr raw = element_of(op.output());
+    auto* conv = op.as<ir::Conv>();
     const ir::Expr epilogue = conv != nullptr ? std::exchange(conv->epilogue, ir::accumulator()) : ir::accumulator();
     ops.push_back(op);
     ops.push_back(
@@ -57,7 +72,7 @@ class Splitter {
     return plan_.graph.add_value(DType::f32, shape);
   }
 
-  ir::Plan& plan_;
+  ir::Plan plan_;
   int64_t planned_bytes_;
   int64_t used_bytes_ = 0;
 };
@@ -101,27 +116,32 @@ std::shared_ptr<void> counted_once(const Tensor& constant, const Machine& machin
 }  // namespace
 
 Schedule make_schedule(const ir::Plan& plan, const Machine& machine) {
-  ir::Plan extended = plan;
-  Splitter splitter(extended);
-  std::vector<std::vector<ir::Op>> ops;
-  for (const ir::Step& step : plan.steps) ops.push_back(splitter.split(plan.op(step)));
+  std::optional<Splitter> splitter;  // it copies the plan, and few plans need it
+  std::vector<std::vector<ir::Op>> parts(plan.steps.size());
+  for (size_t step = 0; step < parts.size(); ++step) {
+    const ir::Op& op = plan.op(plan.steps[step]);
+    if (needs_splitting(plan, op)) parts[step] = (splitter ? *splitter : splitter.emplace(plan)).split(op);
+  }
+  const ir::Plan& extended = splitter ? splitter->plan() : plan;
 
   Schedule schedule{.buffers = extended.buffers, .arena_bytes = extended.arena_bytes};
   for (const ir::Buffer& buffer : plan.buffers) {
     if (buffer.space != ir::Space::constant) continue;
     schedule.constants.push_back(counted_once(plan.graph[buffer.source].constant.value(), machine));
   }
-  schedule.steps.resize(ops.size());
-  schedule.reasons.resize(ops.size());
-  parallel_for(std::ssize(ops), machine.threads, [&](int64_t task) {
+  schedule.steps.resize(parts.size());
+  schedule.reasons.resize(parts.size());
+  parallel_for(std::ssize(parts), machine.threads, [&](int64_t task) {
     const auto step = static_cast<size_t>(task);
     const Counting counting(machine.weight_bytes);
     std::string& reason = schedule.reasons[step];
-    reason = fmt::format("the kernel for any {} of this layout", ir::name_of(plan.op(plan.steps[step]).primitive));
-    for (const ir::Op& op : ops[step]) {
+    const ir::Op& whole = plan.op(plan.steps[step]);
+    reason = fmt::format("the kernel for any {} of this layout", ir::name_of(whole.primitive));
+    if (!has_work(plan, whole)) return;
+    for (const ir::Op& op : parts[step].empty() ? std::span(&whole, 1) : std::span(std::as_const(parts[step]))) {
       schedule.steps[step].emplace_back(make_kernel(extended, op, machine, reason))->share_weights(*machine.weights);
     }
-    if (ops[step].size() > 1) reason += "; a Map serves for a type, layout or epilogue that it does not take";
+    if (!parts[step].empty()) reason += "; a Map serves for a type, layout or epilogue that it does not take";
   });
   return schedule;
 }

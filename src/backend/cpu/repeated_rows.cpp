@@ -46,7 +46,7 @@ class RepeatedRows::Tracer {
     std::set<const ir::Node*> varying = {row.get()};
     const auto varies = [&](const ir::Expr& node) { return varying.contains(node.get()); };
     for (const ir::Expr& node : ir::post_order(root)) {
-      const std::vector<ir::Expr>& args = node->args;
+      const std::span<const ir::Expr> args = node->args;
       const auto count = std::ranges::count_if(args, varies);
       const bool loads_its_row =
           node->fn == ir::Fn::load && count == 1 && args.size() == 4 && args[0] == image && args[2] == row;

@@ -90,7 +90,7 @@ std::string problem_of(const Plan& plan, const Op& op) {
               if (node->fn != Fn::load) return node;
               const auto id = static_cast<ValueId>(node->integer);
               return load(static_cast<ValueId>(std::ranges::find(values, id) - values.begin()), plan.graph[id].dtype,
-                          node->args);
+                          ir::position_of(node));
             }));
   }
   return text;

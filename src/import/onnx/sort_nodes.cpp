@@ -11,7 +11,7 @@ namespace {
 using Writers = std::unordered_map<std::string, std::optional<size_t>>;
 
 Writers writers_of(const std::vector<std::string>& inputs, const Weights& weights, const std::vector<Node>& nodes) {
-  Writers writers;
+  Writers writers(inputs.size() + weights.size() + nodes.size());
   const auto define = [&](const std::string& name, std::optional<size_t> node) {
     if (!writers.emplace(name, node).second) fail(ErrorKind::model, "the tensor '{}' is defined twice", name);
   };
@@ -68,6 +68,7 @@ void sort_graph(std::vector<Node>& nodes, const Writers& writers, const Undefine
   }
 
   std::vector<Node> sorted;
+  sorted.reserve(count);
   while (!ready.empty()) {
     const size_t next = ready.top();
     ready.pop();

@@ -114,7 +114,7 @@ class Node {
   /// The same for Builder::reduce.
   ValueId reduce(ir::Reducer reducer, DType dtype, const Shape& shape, const Shape& extents,
                  const ir::Builder::ReduceBody& body, const ir::Builder::Epilogue& epilogue = {}) const;
-  Expr load(ValueId value, Index at) const { return builder().load(value, std::move(at)); }
+  Expr load(ValueId value, const Index& at) const { return builder().load(value, at); }
   Expr broadcast(ValueId value, const Index& at) const { return builder().broadcast(value, at); }
 
   void check_all_was_understood() const;

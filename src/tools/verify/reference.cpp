@@ -48,11 +48,11 @@ ir::ValueId Reference::counterpart(const ir::Graph& planned, const passes::Uses&
     if (node->fn != ir::Fn::load) return node;
     const ir::ValueId source = counterpart(planned, uses, passes::source_of(node));
     is_complete = is_complete && source >= 0;
-    return source >= 0 ? graph_.load(source, node->args) : node;
+    return source >= 0 ? graph_.load(source, ir::position_of(node)) : node;
   });
   if (!is_complete) return -1;
   if (body->fn == ir::Fn::load && graph_[passes::source_of(body)].shape == value.shape &&
-      body->args == ir::indices(value.shape)) {
+      ir::position_of(body) == ir::indices(value.shape)) {
     return passes::source_of(body);
   }
   const ir::ValueId made = graph_.add_value(is_real(value.dtype) ? DType::f32 : value.dtype, value.shape);

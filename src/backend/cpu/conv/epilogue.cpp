@@ -110,8 +110,8 @@ std::optional<Activation> match_leaky(const Expr& expr, const Expr& x) {
   const Expr zero = ir::real(0);
   const Expr& condition = expr->args[0];
   if (condition->fn != Fn::less && condition->fn != Fn::less_equal) return std::nullopt;
-  const bool negative_first = condition->args == std::vector{x, zero};
-  if (!negative_first && condition->args != std::vector{zero, x}) return std::nullopt;
+  const bool negative_first = std::ranges::equal(condition->args, std::array{x, zero});
+  if (!negative_first && !std::ranges::equal(condition->args, std::array{zero, x})) return std::nullopt;
   Expr negative = expr->args[negative_first ? 1 : 2];
   const float slope = take_factor(negative);
   if (negative != x || expr->args[negative_first ? 2 : 1] != x) return std::nullopt;
@@ -135,10 +135,10 @@ std::optional<Activation> match_activation(const Expr& expr, const Expr& x) {
 
 CoarseLoad without_enlarging(const Expr& load) {
   if (load->args.size() != 4 || load->kind != ir::Kind::real) return {load};
-  ir::Index at = load->args;
+  ir::Index at = ir::position_of(load);
   const int y_shift = take_shift(at, 2);
   const int x_shift = take_shift(at, 3);
-  return {ir::load(static_cast<ir::ValueId>(load->integer), DType::f32, std::move(at)), y_shift, x_shift};
+  return {ir::load(static_cast<ir::ValueId>(load->integer), DType::f32, at), y_shift, x_shift};
 }
 
 std::optional<FusedEpilogue> match_epilogue(const Expr& epilogue) {

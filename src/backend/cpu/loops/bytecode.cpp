@@ -35,6 +35,7 @@ class Compiler {
       code_.results.push_back(spread(value(expr), per_output ? of_output() : all));
     for (const Expr& store : stores) code_.stores.push_back(access(store));
     allocate(scratch);
+    for (auto& stage : code_.stages) stage.shrink_to_fit();
     return std::move(code_);
   }
 

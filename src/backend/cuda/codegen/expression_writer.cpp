@@ -21,7 +21,7 @@ std::string integer_literal(int64_t value) {
 
 /// All but the branches of a select.
 std::span<const Expr> unconditional_args(const Expr& expr) {
-  return std::span(expr->args).first(expr->fn == Fn::select ? 1 : expr->args.size());
+  return expr->args.first(expr->fn == Fn::select ? 1 : expr->args.size());
 }
 
 /// The x of x * sigmoid(x), or null.
