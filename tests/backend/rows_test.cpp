@@ -83,6 +83,22 @@ TEST_P(Backend, TopKOrdersTiesByPositionAndNanFirst) {
   });
 }
 
+/// With some periods, the best all fall to a few of a GPU's threads.
+TEST_P(Backend, TopKFindsTheBestWhereverTheyCrowd) {
+  check([](Cases& cases) {
+    const std::array<int64_t, 4> periods = {80, 1023, 1024, 24000};
+    for (const int64_t length : {24000, 40000}) {
+      cases.begin(fmt::format("the best 300 of {}", length));
+      Tensor data = cases.random.reals({std::ssize(periods), length}, 0, 1);
+      for (int64_t i = 0; i < data.size(); ++i) {
+        const int64_t period = periods[static_cast<size_t>(i / length)];
+        if (i % length % period <= period / 80) data.set_real(i, data.real_at(i) + 1);
+      }
+      cases.expect(cases.build.top_k(cases.input(data), 300), kExact);
+    }
+  });
+}
+
 TEST_P(Backend, FewResultsOfManyTerms) {
   check([](Cases& cases) {
     for (const Shape& shape : {Shape{2, 5, 64, 96}, Shape{1, 3, 67, 71}}) {

@@ -7,16 +7,24 @@ namespace foveal::kernels {
 
 using Key = unsigned long long;
 
+/// So many are sorted quickly.
+constexpr int kFewKeys = 512;
+
 FOVEAL_DEVICE Key key_of(float score, int anchor) {
   const unsigned bits = __float_as_uint(score + 0.0F);  // the sum turns -0 into 0
   const unsigned ordered = (bits >> 31) != 0 ? ~bits : bits | 0x80000000U;
   return static_cast<Key>(ordered) << 32 | ~static_cast<unsigned>(anchor);
 }
 
+FOVEAL_DEVICE float score_in_key(Key key) {
+  const auto ordered = static_cast<unsigned>(key >> 32);
+  return __uint_as_float((ordered >> 31) != 0 ? ordered & 0x7fffffffU : ~ordered);
+}
+
 /// Best first. `keys` has room for the next power of two.
 FOVEAL_DEVICE void sort_keys(Key* keys, int count) {
   const int thread = threadIdx.x;
-  if (count <= 512) {
+  if (count <= kFewKeys) {
     // Counting the better keys takes two barriers, where a sorting network takes dozens.
     const Key own = thread < count ? keys[thread] : 0;
     int rank = 0;
