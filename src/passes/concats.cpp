@@ -46,6 +46,14 @@ bool is_mergeable(const Graph& graph, const Uses& uses, size_t place) {
   return concat.pieces.size() <= kMostMergedPieces;
 }
 
+/// It stays in the piece for any `position`, which shows the piece's loads to be in range. A remainder, unlike a clamp,
+/// also shows that a vector's elements stay neighbours.
+Expr place_in_piece(const Expr& position, int64_t start, int64_t extent) {
+  constexpr int64_t kWidestVector = 8;
+  if (extent > 0 && extent % kWidestVector == 0 && start % extent == 0) return floor_mod(position, extent);
+  return min(max(position - start, integer(0)), integer(extent - 1));
+}
+
 }  // namespace
 
 bool rejoin_slices(Graph& graph, const Uses& uses) {
@@ -81,7 +89,7 @@ bool merge_concats(Graph& graph, const Uses& uses) {
       const Op& writer = graph.ops[uses.writer[piece]];
       const int64_t extent = graph[piece].shape[axis];
       Index inside = at;
-      inside[axis] = min(max(at[axis] - start, integer(0)), integer(extent - 1));  // shows the loads to be in range
+      inside[axis] = place_in_piece(at[axis], start, extent);
       const Expr value = instantiate(graph, writer.as<Map>()->body, inside);
       body = body ? select(less(at[axis], integer(start)), body, value) : value;
       start += extent;

@@ -117,6 +117,31 @@ TEST_P(Backend, PaddingAndTiling) {
   });
 }
 
+/// Large enough for a GPU to move whole vectors, of which some lie outside the tensor and some only partly so.
+TEST_P(Backend, PaddingAndStackingOfVectors) {
+  check([](Cases& cases) {
+    ir::Builder& build = cases.build;
+    const Shape shape = {2200, 64};
+    for (const DType dtype : {DType::f32, DType::u8}) {
+      const ValueId x = cases.input(cases.random.integers(dtype, shape, 1, 200));
+      const auto shifted = [&](int64_t rows, int64_t columns) {
+        return build.map(dtype, shape, [&](const Index& at) {
+          const Index from = {at[0] + rows, at[1] + columns};
+          const Expr inside = less(integer(-1), from[0]) * less(from[0], integer(shape[0])) *
+                              less(integer(-1), from[1]) * less(from[1], integer(shape[1]));
+          return select(inside, build.load(x, from), is_real(dtype) ? real(0) : integer(0));
+        });
+      };
+      for (const int64_t columns : {-8, -4, 3, 4}) {
+        cases.begin(fmt::format("{} shifted by {}", name_of(dtype), columns));
+        cases.expect(shifted(0, columns), kExact);
+      }
+      cases.begin(fmt::format("three taps of {}", name_of(dtype)));
+      cases.expect(build.concat({shifted(-1, 0), shifted(0, 0), shifted(1, 0)}, 1), kExact);
+    }
+  });
+}
+
 TEST_P(Backend, GathersSurviveAnyIndex) {
   check([](Cases& cases) {
     ir::Builder& build = cases.build;

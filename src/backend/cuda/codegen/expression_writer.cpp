@@ -24,6 +24,12 @@ std::span<const Expr> unconditional_args(const Expr& expr) {
   return expr->args.first(expr->fn == Fn::select ? 1 : expr->args.size());
 }
 
+/// Whether it only chooses among constants and loads, with at most `selects` selects. It counts those down.
+bool only_chooses(const Expr& expr, int& selects) {
+  if (expr->fn != Fn::select) return expr->fn == Fn::load || expr->fn == Fn::constant;
+  return --selects >= 0 && only_chooses(expr->args[1], selects) && only_chooses(expr->args[2], selects);
+}
+
 /// The x of x * sigmoid(x), or null.
 Expr silu_argument(const Expr& expr) {
   for (size_t i = 0; expr->fn == Fn::mul && i < 2; ++i) {
@@ -69,14 +75,16 @@ std::string literal(float value) {
   return fmt::format("({:.8e}F)", value);
 }
 
-std::vector<Expr> unconditional_loads(const Expr& root) {
+std::vector<Expr> early_loads(const Expr& root, int most_selects) {
   std::vector<Expr> found;
   std::unordered_set<const Node*> needed = {root.get()};
   const std::vector<Expr> order = post_order(root);
   for (auto node = order.rbegin(); node != order.rend(); ++node) {
     if (!needed.contains(node->get())) continue;
     if ((*node)->fn == Fn::load) found.push_back(*node);
-    for (const Expr& arg : unconditional_args(*node)) needed.insert(arg.get());
+    int selects = most_selects;
+    for (const Expr& arg : only_chooses(*node, selects) ? (*node)->args : unconditional_args(*node))
+      needed.insert(arg.get());
   }
   return found;
 }

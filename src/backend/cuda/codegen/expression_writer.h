@@ -47,7 +47,8 @@ class ExpressionWriter {
 /// "float", or the narrower of "int" and "long long" that holds the expression's range.
 std::string_view type_of(const ir::Expr& expr);
 std::string literal(float value);
-/// The loads that are evaluated whichever way the selects go.
-std::vector<ir::Expr> unconditional_loads(const ir::Expr& root);
+/// The loads that are evaluated whichever way the selects go, and those that at most `most_selects` do nothing but
+/// choose among, as in padding.
+std::vector<ir::Expr> early_loads(const ir::Expr& root, int most_selects);
 
 }  // namespace foveal::backend::cuda

@@ -10,6 +10,10 @@ namespace {
 
 using namespace ir;
 
+/// A few vectors that go unused cost less than reading one by its elements. The three padded taps of a 3-D
+/// convolution take four selects.
+constexpr int kMostSelects = 4;
+
 ValueId source_of(const Expr& load) { return static_cast<ValueId>(load->integer); }
 
 /// Where a vector starts, if `address` runs through an aligned one as the lane does.
@@ -26,6 +30,18 @@ Expr vector_start(const Plan& plan, ValueId id, const Expr& address, const BodyS
 bool is_static(const Expr& address) {
   return std::ranges::none_of(post_order(address),
                               [](const Expr& node) { return node->fn == Fn::load || node->fn == Fn::accumulator; });
+}
+
+/// Where to fetch a load's vector from, or null if its elements must be read one by one.
+Expr fetched_start(const Plan& plan, const Expr& load, const BodySpec& spec) {
+  const Expr address = plan.address(load);
+  const int64_t reach = plan.reach(source_of(load));
+  Expr start = vector_start(plan, source_of(load), address, spec);
+  if (!start || !is_static(start)) return {};
+  if (address->range.within(0, reach - 1)) return start;
+  // A vector that lies wholly outside its tensor may hold anything. One that lies partly outside must not move.
+  const bool is_whole = spec.width >= 4 && reach % spec.width == 0 && floor_mod(start, spec.width) == integer(0);
+  return is_whole ? min(max(start, integer(0)), integer(reach - spec.width)) : Expr();
 }
 
 /// A caller's boolean may be any byte, and the range of a load lets a position go unclamped.
@@ -114,11 +130,10 @@ void Source::add_body(std::string_view name, const BodySpec& spec) {
   std::string operands;
   std::string fetches;
   ExpressionWriter fetcher(spec.lane_axis, false, nullptr);
-  for (const Expr& load : unconditional_loads(spec.value)) {
+  for (const Expr& load : early_loads(spec.value, spec.width >= 4 ? kMostSelects : 0)) {
     const ValueId id = source_of(load);
-    const Expr address = plan_.address(load);
-    const Expr start = vector_start(plan_, id, address, spec);
-    if (!start || !is_static(start) || !address->range.within(0, plan_.reach(id) - 1)) continue;
+    const Expr start = fetched_start(plan_, load, spec);
+    if (!start) continue;
     const std::string_view type = type_of(plan_.graph[id].dtype);
     const int slot = slot_of(id);
     operands += fmt::format(" Vector<{}, {}> v{};", type, spec.width, fetched.size());
@@ -181,11 +196,12 @@ Kernel Source::finish(const Entry& entry) const {
       "#include \"backend/cuda/kernels/{header}\"\n"
       "using namespace foveal;\nusing namespace foveal::kernels;\n"
       "struct P {{\n  static constexpr int kThreads = {threads};\n{constants}}};\n{structs}"
-      "extern \"C\" __global__ void __launch_bounds__({threads})\n"
+      "extern \"C\" __global__ void __launch_bounds__({threads}{least_blocks})\n"
       "{entry}(FOVEAL_ARGUMENT Launch launch, FOVEAL_ARGUMENT Tensors<{tensors}> tensors{parameter}) {{\n"
       "  {call}(launch, tensors{argument});\n}}\n",
       fmt::arg("header", entry.header), fmt::arg("threads", entry.threads), fmt::arg("constants", constants_),
-      fmt::arg("structs", structs_), fmt::arg("entry", kEntryPoint), fmt::arg("tensors", tensors_.size()),
+      fmt::arg("least_blocks", entry.spends_registers ? ", 1" : ""), fmt::arg("structs", structs_),
+      fmt::arg("entry", kEntryPoint), fmt::arg("tensors", tensors_.size()),
       fmt::arg("parameter", has_payload ? fmt::format(", FOVEAL_ARGUMENT {} payload", entry.payload) : ""),
       fmt::arg("call", entry.call), fmt::arg("argument", has_payload ? ", payload" : ""));
   return kernel;

@@ -41,6 +41,9 @@ class Source {
     std::string_view call;    ///< the template with its arguments, but for the tensors' type
     int threads = 0;
     std::string_view payload;  ///< the type of a further argument, if there is one
+    /// Unless told that one block to a multiprocessor is enough, the compiler saves registers for more, and so issues
+    /// loads one after another. A kernel whose time is latency needs them all in flight.
+    bool spends_registers = false;
   };
   /// The kernel with its source, threads and tensors.
   Kernel finish(const Entry& entry) const;

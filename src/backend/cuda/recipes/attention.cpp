@@ -80,7 +80,7 @@ void describe_operand(Source& source, const Plan& plan, std::string_view name, V
       stride(2)));
 }
 
-Kernel build(const AttentionProblem& problem, const AttentionTile& tile) {
+Kernel build(const AttentionProblem& problem, const AttentionTile& tile, const Machine& machine) {
   const auto& [queries, keys, values, logit, zero_for_nan] = problem.attention;
   const Plan& plan = problem.plan;
   const Shape& out = problem.out;
@@ -99,7 +99,9 @@ Kernel build(const AttentionProblem& problem, const AttentionTile& tile) {
   at[3] = index(3, ceil_div(out[3], 2)) * 2 + index(4, 2);
   source.add_body("Body", {problem.op.output(), at, accumulator(), 2, 4});
 
-  Kernel kernel = source.finish({"attention.cuh", "attention<P, Logit, Body>", tile.warps() * 32});
+  const int threads = tile.warps() * 32;
+  const bool is_alone = problem.blocks(tile) <= machine.multiprocessors;
+  Kernel kernel = source.finish({"attention.cuh", "attention<P, Logit, Body>", threads, "", is_alone});
   kernel.name = fmt::format("attention, warps {}x{}, {} keys each", tile.warps_m, tile.split, tile.keys);
   kernel.blocks = problem.blocks(tile);
   kernel.shared_bytes = static_cast<int>(problem.shared_bytes(tile));
@@ -111,7 +113,7 @@ Kernel build(const AttentionProblem& problem, const AttentionTile& tile) {
 Recipe attention_recipe(const Plan& plan, const Op& op, const Machine& machine) {
   const AttentionProblem problem(plan, op);
   return {[=] { return attention_candidates(problem, machine); },
-          [=](const Choice& choice) { return build(problem, choice.as<AttentionTile>()); }};
+          [=](const Choice& choice) { return build(problem, choice.as<AttentionTile>(), machine); }};
 }
 
 }  // namespace foveal::backend::cuda

@@ -31,7 +31,11 @@ Kernel build_nms(const Plan& plan, const Op& op) {
   source.set_slot("kClassesSlot", nms.classes);
   source.set_slot("kGaussiansSlot", nms.gaussians);
   source.set_slot("kBackMapsSlot", nms.back_maps);
-  Kernel kernel = source.finish({"nms.cuh", "nms<P>", kernels::kNmsThreads, "Thresholds"});
+  Kernel kernel = source.finish({.header = "nms.cuh",
+                                 .call = "nms<P>",
+                                 .threads = kernels::kNmsThreads,
+                                 .payload = "Thresholds",
+                                 .spends_registers = true});
   kernel.name = "nms";
   kernel.blocks = scores[0];
   kernel.scratch_bytes = static_cast<size_t>(scores[0]) * scratch_keys * sizeof(uint64_t);

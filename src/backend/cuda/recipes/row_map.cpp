@@ -54,7 +54,7 @@ std::vector<Choice> row_candidates(const Plan& plan, const Op& op, const Machine
   return std::move(shortlist).best(6);
 }
 
-Kernel build(const Plan& plan, const Op& op, const RowConfig& config) {
+Kernel build(const Plan& plan, const Op& op, const RowConfig& config, const Machine& machine) {
   const RowMap& rows = *op.as<RowMap>();
   const RowLoops loops(plan, op, config.width);
   const auto nodes = static_cast<int64_t>(post_order(rows.body).size());
@@ -76,7 +76,8 @@ Kernel build(const Plan& plan, const Op& op, const RowConfig& config) {
     name += fmt::format(" {},", name_of(rows.statistics[i].reducer));
   }
   const int threads = std::max(config.lanes, kLeastRowThreads);
-  Kernel kernel = source.finish({"row_map.cuh", call + ">", threads});
+  Kernel kernel =
+      source.finish({"row_map.cuh", call + ">", threads, "", is_sparse(loops.rows * config.lanes, machine)});
   kernel.name = fmt::format("{} {} lanes x{}", name, config.lanes, config.width);
   kernel.blocks = ceil_div(loops.rows, threads / config.lanes);
   return kernel;
@@ -86,7 +87,7 @@ Kernel build(const Plan& plan, const Op& op, const RowConfig& config) {
 
 Recipe row_map_recipe(const Plan& plan, const Op& op, const Machine& machine) {
   return {[&plan, &op, machine] { return row_candidates(plan, op, machine); },
-          [&plan, &op](const Choice& choice) { return build(plan, op, choice.as<RowConfig>()); }};
+          [&plan, &op, machine](const Choice& choice) { return build(plan, op, choice.as<RowConfig>(), machine); }};
 }
 
 }  // namespace foveal::backend::cuda

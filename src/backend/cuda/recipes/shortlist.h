@@ -6,6 +6,11 @@
 
 namespace foveal::backend::cuda {
 
+/// Whether a launch of so many threads leaves half of each multiprocessor empty, so that its time is mostly latency.
+inline bool is_sparse(int64_t threads, const Machine& machine) {
+  return threads <= machine.multiprocessors * int64_t{1024};
+}
+
 /// Collects configurations with their estimated costs.
 template <class Config>
 class Shortlist {

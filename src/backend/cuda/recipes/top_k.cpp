@@ -19,7 +19,8 @@ Kernel build_top_k(const ir::Plan& plan, const ir::Op& op) {
   source.set("kScratchKeys", scratch_keys);
   source.set_slot("kInputSlot", input);
   source.set_slot("kOutputSlot", op.output());
-  Kernel kernel = source.finish({"top_k.cuh", "top_k<P>", kernels::kNmsThreads});
+  Kernel kernel = source.finish(
+      {.header = "top_k.cuh", .call = "top_k<P>", .threads = kernels::kNmsThreads, .spends_registers = true});
   kernel.name = fmt::format("top {} of {}", count, shape[1]);
   kernel.blocks = shape[0];
   kernel.scratch_bytes = static_cast<size_t>(shape[0] * scratch_keys) * sizeof(uint64_t);

@@ -68,7 +68,13 @@ void pack(const WindowProblem& problem, float* packed) {
   }
 }
 
-Kernel build(const WindowProblem& problem, const WindowConfig& config) {
+/// Beside many held weights, all of a window's pixels would leave no room for the blocks that must run together.
+bool spends_registers(const WindowProblem& problem, const WindowConfig& config, const Machine& machine) {
+  const bool holds_many = config.holds_weights != 0 && problem.taps() * config.width > 72;
+  return is_sparse(threads_of(problem, config) * (holds_many ? 4 : 1), machine);
+}
+
+Kernel build(const WindowProblem& problem, const WindowConfig& config, const Machine& machine) {
   constexpr std::array kPoolings = {"max", "average", "average_with_padding"};
   const char* kind =
       problem.conv != nullptr ? "depthwise" : kPoolings.at(static_cast<size_t>(problem.op.as<Pool>()->pooling));
@@ -80,7 +86,8 @@ Kernel build(const WindowProblem& problem, const WindowConfig& config) {
   source.set("kUnrollX", std::min(loads, kLongestUnrolledRow));
   source.set("kUnrollY", unrolls_rows(problem, config) ? problem.window.y.size : 1);
   source.set_flag("kHoldsWeights", config.holds_weights != 0);
-  Kernel kernel = source.finish({"window.cuh", "window<P, Body>", kWindowThreads});
+  Kernel kernel =
+      source.finish({"window.cuh", "window<P, Body>", kWindowThreads, "", spends_registers(problem, config, machine)});
   kernel.name = fmt::format("{} {}x{}, {} columns x{}{}", kind, problem.window.y.size, problem.window.x.size,
                             config.columns, config.width, config.holds_weights != 0 ? ", weights in registers" : "");
   kernel.blocks = ceil_div(threads_of(problem, config), kWindowThreads);
@@ -95,7 +102,7 @@ Kernel build(const WindowProblem& problem, const WindowConfig& config) {
 
 Recipe window_recipe(const WindowProblem& problem, const Machine& machine) {
   return {[=] { return window_candidates(problem, machine); },
-          [=](const Choice& choice) { return build(problem, choice.as<WindowConfig>()); }};
+          [=](const Choice& choice) { return build(problem, choice.as<WindowConfig>(), machine); }};
 }
 
 }  // namespace foveal::backend::cuda

@@ -10,7 +10,7 @@
 #define FOVEAL_DEVICE inline
 #define FOVEAL_ARGUMENT const
 #define __global__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __shared__ static
 #define __syncthreads foveal::simulator::synchronize_block
 #define __clz __builtin_clz
