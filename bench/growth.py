@@ -68,13 +68,13 @@ def cells(pair: Sequence[float]) -> list[str]:
 
 
 def measured(models: list[Path], field: str, flags: Sequence[object], options: argparse.Namespace) -> list[str]:
-    """The sizes take turns, and each has the median of its rounds."""
+    """The sizes take turns. A busy host moves their medians, so the ratio of their best rounds follows."""
     flags = *flags, "--device", options.device, "--threads", 1, "--tune", "off"
     rounds = [[measure.foveal(model, 0.1, *flags) for model in models] for _ in range(options.rounds)]
     by_size = list(zip(*rounds, strict=True))
-    times = [statistics.median(report[field] for report in reports) for reports in by_size]
+    times = [[report[field] for report in reports] for reports in by_size]
     peaks = [max(report["memory"]["resident_peak_bytes"] for report in reports) / 2**20 for reports in by_size]
-    return cells(times) + cells(peaks)
+    return [*cells([*map(statistics.median, times)]), cells([*map(min, times)])[1], *cells(peaks)]
 
 
 def main() -> None:
@@ -86,7 +86,7 @@ def main() -> None:
     parser.add_argument("--count", action="store_true", help="count a load's instructions too, which needs Valgrind")
     options = parser.parse_args()
 
-    table = [["", "ms", "Times", "Peak MiB", "Times", "Million instructions", "Times"]]
+    table = [["", "ms", "Times", "At best", "Peak MiB", "Times", "Million instructions", "Times"]]
     with tempfile.TemporaryDirectory() as folder:
         paths = {1: Path(folder, "usual.onnx"), 10: Path(folder, "large.onnx")}
         picture = Path(folder, "black.png")
