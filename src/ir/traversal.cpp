@@ -12,9 +12,7 @@ namespace {
 Expr with_args(const Expr& expr, std::span<const Expr> args) {
   if (std::ranges::equal(args, expr->args)) return expr;
   if (expr->fn == Fn::load) {
-    Node node = *expr.get();
-    node.args = args;
-    return intern(node);
+    return intern({.fn = Fn::load, .kind = expr->kind, .integer = expr->integer, .args = args, .range = expr->range});
   }
   if (expr->fn != Fn::linear) return apply(expr->fn, args);
   std::vector<Term> terms;

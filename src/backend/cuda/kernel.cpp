@@ -47,7 +47,7 @@ Recipe recipe_for(const Plan& plan, const Op& op, const Machine& machine) {
   if (op.as<Masks>() != nullptr) return masks_recipe(plan, op, machine);
   if (op.as<RowMap>() != nullptr) return row_map_recipe(plan, op, machine);
   if (op.as<Attention>() != nullptr) return on_tensor_cores(attention_recipe(plan, op, machine));
-  if (op.as<TopK>() != nullptr) return top_k_recipe(plan, op);
+  if (op.as<TopK>() != nullptr) return top_k_recipe(plan, op, machine);
   const WindowProblem problem(plan, op);
   return op.as<Pool>() != nullptr ? window_recipe(problem, machine) : conv_recipe(problem, machine);
 }

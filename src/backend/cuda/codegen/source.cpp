@@ -40,7 +40,8 @@ Expr fetched_start(const Plan& plan, const Expr& load, const BodySpec& spec) {
   if (!start || !is_static(start)) return {};
   if (address->range.within(0, reach - 1)) return start;
   // A vector that lies wholly outside its tensor may hold anything. One that lies partly outside must not move.
-  const bool is_whole = spec.width >= 4 && reach % spec.width == 0 && floor_mod(start, spec.width) == integer(0);
+  const bool is_whole =
+      spec.width >= 4 && reach > 0 && reach % spec.width == 0 && floor_mod(start, spec.width) == integer(0);
   return is_whole ? min(max(start, integer(0)), integer(reach - spec.width)) : Expr();
 }
 

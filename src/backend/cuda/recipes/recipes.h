@@ -13,7 +13,7 @@ Recipe row_map_recipe(const ir::Plan& plan, const ir::Op& op, const Machine& mac
 Recipe attention_recipe(const ir::Plan& plan, const ir::Op& op, const Machine& machine);
 Recipe resample_recipe(const ir::Plan& plan, const ir::Op& op);
 Recipe nms_recipe(const ir::Plan& plan, const ir::Op& op);
-Recipe top_k_recipe(const ir::Plan& plan, const ir::Op& op);
+Recipe top_k_recipe(const ir::Plan& plan, const ir::Op& op, const Machine& machine);
 Recipe masks_recipe(const ir::Plan& plan, const ir::Op& op, const Machine& machine);
 Recipe window_recipe(const WindowProblem& problem, const Machine& machine);
 Recipe conv_direct_recipe(const WindowProblem& problem, const Machine& machine);

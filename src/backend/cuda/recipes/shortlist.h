@@ -6,7 +6,7 @@
 
 namespace foveal::backend::cuda {
 
-/// Whether a launch of so many threads leaves half of each multiprocessor empty, so that its time is mostly latency.
+/// Whether a launch of so many threads runs all at once on any card, so that its time is mostly latency.
 inline bool is_sparse(int64_t threads, const Machine& machine) {
   return threads <= machine.multiprocessors * int64_t{1024};
 }

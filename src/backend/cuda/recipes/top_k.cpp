@@ -6,7 +6,7 @@
 namespace foveal::backend::cuda {
 namespace {
 
-Kernel build_top_k(const ir::Plan& plan, const ir::Op& op) {
+Kernel build_top_k(const ir::Plan& plan, const ir::Op& op, const Machine& machine) {
   const ir::ValueId input = op.as<ir::TopK>()->input;
   const Shape& shape = plan.graph[input].shape;
   const int64_t count = plan.graph[op.output()].shape[1];
@@ -19,8 +19,10 @@ Kernel build_top_k(const ir::Plan& plan, const ir::Op& op) {
   source.set("kScratchKeys", scratch_keys);
   source.set_slot("kInputSlot", input);
   source.set_slot("kOutputSlot", op.output());
-  Kernel kernel = source.finish(
-      {.header = "top_k.cuh", .call = "top_k<P>", .threads = kernels::kNmsThreads, .spends_registers = true});
+  Kernel kernel = source.finish({.header = "top_k.cuh",
+                                 .call = "top_k<P>",
+                                 .threads = kernels::kNmsThreads,
+                                 .spends_registers = shape[0] <= machine.multiprocessors});
   kernel.name = fmt::format("top {} of {}", count, shape[1]);
   kernel.blocks = shape[0];
   kernel.scratch_bytes = static_cast<size_t>(shape[0] * scratch_keys) * sizeof(uint64_t);
@@ -29,9 +31,9 @@ Kernel build_top_k(const ir::Plan& plan, const ir::Op& op) {
 
 }  // namespace
 
-Recipe top_k_recipe(const ir::Plan& plan, const ir::Op& op) {
+Recipe top_k_recipe(const ir::Plan& plan, const ir::Op& op, const Machine& machine) {
   return {[] { return std::vector{Choice{}}; },
-          [&plan, &op](const Choice& /*choice*/) { return build_top_k(plan, op); }};
+          [&plan, &op, machine](const Choice& /*choice*/) { return build_top_k(plan, op, machine); }};
 }
 
 }  // namespace foveal::backend::cuda
