@@ -13,6 +13,8 @@ using namespace ir;
 /// A few vectors that go unused cost less than reading one by its elements. The three padded taps of a 3-D
 /// convolution take four selects.
 constexpr int kMostSelects = 4;
+/// A narrower vector saves too little to be fetched where it may go unused.
+constexpr int kLeastSpareWidth = 4;
 
 ValueId source_of(const Expr& load) { return static_cast<ValueId>(load->integer); }
 
@@ -40,8 +42,8 @@ Expr fetched_start(const Plan& plan, const Expr& load, const BodySpec& spec) {
   if (!start || !is_static(start)) return {};
   if (address->range.within(0, reach - 1)) return start;
   // A vector that lies wholly outside its tensor may hold anything. One that lies partly outside must not move.
-  const bool is_whole =
-      spec.width >= 4 && reach > 0 && reach % spec.width == 0 && floor_mod(start, spec.width) == integer(0);
+  const bool is_whole = spec.width >= kLeastSpareWidth && reach > 0 && reach % spec.width == 0 &&
+                        floor_mod(start, spec.width) == integer(0);
   return is_whole ? min(max(start, integer(0)), integer(reach - spec.width)) : Expr();
 }
 
@@ -131,7 +133,7 @@ void Source::add_body(std::string_view name, const BodySpec& spec) {
   std::string operands;
   std::string fetches;
   ExpressionWriter fetcher(spec.lane_axis, false, nullptr);
-  for (const Expr& load : early_loads(spec.value, spec.width >= 4 ? kMostSelects : 0)) {
+  for (const Expr& load : early_loads(spec.value, spec.width >= kLeastSpareWidth ? kMostSelects : 0)) {
     const ValueId id = source_of(load);
     const Expr start = fetched_start(plan_, load, spec);
     if (!start) continue;
