@@ -36,8 +36,7 @@ std::vector<ValueId> rounded_with(const Graph& graph, const Op& op) {
 
 /// The values that a statistic is subtracted from. What is left may be as small as their rounding to FP16.
 /// So a normalisation's input stays in FP32, and a layer that reads it too gets a copy.
-ByValue<bool> find_centred(Graph& graph) {
-  const Uses uses(graph);
+ByValue<bool> find_centred(Graph& graph, const Uses& uses) {
   const auto is_statistic = [&](const Expr& node) {
     return node->fn == Fn::load ? uses.written_by<Reduce>(graph, source_of(node)) != nullptr
                                 : node->fn == Fn::accumulator && node->integer > 0;
@@ -55,8 +54,8 @@ ByValue<bool> find_centred(Graph& graph) {
 }
 
 /// The centred values, and all that the layers which keep FP32 read and write.
-ByValue<bool> find_unrounded(Graph& graph) {
-  ByValue<bool> unrounded = find_centred(graph);
+ByValue<bool> find_unrounded(Graph& graph, const Uses& uses) {
+  ByValue<bool> unrounded = find_centred(graph, uses);
   for (Op& op : graph.ops) {
     if (keeps_fp32(graph, op)) {
       for (const ValueId id : inputs_of(op)) unrounded[id] = true;
@@ -70,8 +69,8 @@ ByValue<bool> find_unrounded(Graph& graph) {
 
 }  // namespace
 
-void choose_storage(Graph& graph) {
-  const ByValue<bool> unrounded = find_unrounded(graph);
+void choose_storage(Graph& graph, const Uses& uses) {
+  const ByValue<bool> unrounded = find_unrounded(graph, uses);
   ByValue<bool> feeds_product;
   for (Op& op : Reversed(graph.ops)) {
     if (op.as<Conv>() != nullptr || op.as<Attention>() != nullptr) {

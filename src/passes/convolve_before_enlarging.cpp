@@ -95,10 +95,11 @@ bool convolve_before_enlarging(Graph& graph, const Uses& uses, const Target& tar
   for (size_t place = 0; place < graph.ops.size(); ++place) {
     const Op& joining = graph.ops[place];
     const auto* concat = joining.as<Concat>();
+    if (concat == nullptr) continue;
     Shape shape = graph[joining.output()].shape;
     const std::span<const size_t> readers = uses.readers[joining.output()];
     // Another reader would keep the whole Concat, and the fine pieces would have to be copied out of it.
-    if (concat == nullptr || concat->axis != 1 || shape.size() != 4 || uses.is_output[joining.output()] ||
+    if (concat->axis != 1 || shape.size() != 4 || uses.is_output[joining.output()] ||
         !std::ranges::all_of(readers, [&](size_t at) { return only_mixes_channels(graph.ops[at]); })) {
       continue;
     }

@@ -72,8 +72,8 @@ bool fold_scales(Graph& graph, const Uses& uses) {
   for (size_t place = 0; place < graph.ops.size(); ++place) {
     Op& op = graph.ops[place];
     auto* conv = op.as<Conv>();
+    if (conv == nullptr || conv->epilogue != accumulator() || uses.readers[op.output()].empty()) continue;
     const ValueId result = op.output();
-    if (conv == nullptr || conv->epilogue != accumulator() || uses.readers[result].empty()) continue;
     const size_t next = uses.readers[result][0];
     Op& reader = graph.ops[next];
     if (!uses.read_only_by(result, next) || reader.as<Map>() == nullptr ||

@@ -7,8 +7,8 @@
 
 namespace foveal::passes {
 
-/// Removes the ops and constants that no output needs.
-void prune(ir::Graph& graph);
+/// Removes the ops and constants that no output needs. Returns the Uses of what is left.
+Uses prune(ir::Graph& graph);
 /// Moves a scale or shift per channel, such as batch normalisation, into the weights of the Conv before it.
 bool fold_scales(ir::Graph& graph, const Uses& uses);
 /// Turns two products with a softmax between them into an Attention.
@@ -34,7 +34,7 @@ bool split_reductions(ir::Graph& graph, const ir::Target& target);
 /// Puts a copy at each place with a demand on layout or type. The layout pass makes most of them free.
 void insert_copies(ir::Graph& graph, const ir::Target& target);
 /// Chooses the values that are stored in FP16.
-void choose_storage(ir::Graph& graph);
+void choose_storage(ir::Graph& graph, const Uses& uses);
 
 /// Fills in placements, buffers and the list of steps. The graph must be pruned.
 void lay_out(ir::Plan& plan, const ir::Target& target);

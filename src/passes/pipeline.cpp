@@ -13,11 +13,12 @@ namespace {
 constexpr int kMostMergingRounds = 16;
 
 /// In proportion to the graph, so that a shape of graph which a pass is slow on ends in an error and not in a hang.
-ir::Cost planning_budget(ir::Graph& graph) {
+ir::Cost planning_budget(const ir::Graph& graph) {
   size_t parts = 0;
   std::map<const std::byte*, size_t> weights;
-  for (ir::Op& op : graph.ops) {
-    parts += 1 + ir::operands_of(op).size();
+  for (const ir::Op& op : graph.ops) {
+    ++parts;
+    ir::for_each_operand(op, [&](ir::ValueId) { ++parts; });
     if (const auto* conv = op.as<ir::Conv>()) weights[conv->weights.data()] = conv->weights.byte_size();
   }
   ir::Cost budget = {.bytes = (1 << 29) + (1 << 14) * static_cast<double>(parts),
@@ -31,13 +32,9 @@ ir::Cost planning_budget(ir::Graph& graph) {
 ir::Plan make_plan(ir::Graph graph, const ir::Target& target) {
   const ir::Budget budget(planning_budget(graph));
   const auto printed = environment("FOVEAL_PRINT_AFTER");
-  std::optional<Uses> known;
-  const auto uses = [&]() -> const Uses& { return known ? *known : known.emplace(graph); };
+  Uses uses;
   const auto after = [&](std::string_view pass, bool changed = true) {
-    if (changed) {
-      known.reset();
-      prune(graph);
-    }
+    if (changed) uses = prune(graph);
     if (printed == pass || printed == "all") fmt::print(stderr, "# after {}\n{}", pass, ir::to_string(graph));
     if (changed) ir::verify(graph);
   };
@@ -47,26 +44,26 @@ ir::Plan make_plan(ir::Graph graph, const ir::Target& target) {
     node.keeps_fp32 = node.keeps_fp32 && (target.half_storage || target.rounds_products);
 
   after("import");
-  after("fold_scales", fold_scales(graph, uses()));
-  after("fuse_attention", fuse_attention(graph, uses(), target));
+  after("fold_scales", fold_scales(graph, uses));
+  after("fuse_attention", fuse_attention(graph, uses, target));
   after("expand_small_ops", expand_small_ops(graph, target));
-  after("convolve_before_enlarging", convolve_before_enlarging(graph, uses(), target));
-  after("fuse_rows", fuse_rows(graph, uses(), target));
-  after("fuse_epilogues", fuse_epilogues(graph, uses(), target));
-  after("rejoin_slices", rejoin_slices(graph, uses()));
-  after("join_chains", join_chains(graph, uses()));
-  fuse_maps(graph, uses(), target);
+  after("convolve_before_enlarging", convolve_before_enlarging(graph, uses, target));
+  after("fuse_rows", fuse_rows(graph, uses, target));
+  after("fuse_epilogues", fuse_epilogues(graph, uses, target));
+  after("rejoin_slices", rejoin_slices(graph, uses));
+  after("join_chains", join_chains(graph, uses));
+  fuse_maps(graph, uses, target);
   after("fuse_maps");
-  for (int round = 0; round < kMostMergingRounds && target.lazy_select && merge_concats(graph, uses()); ++round) {
+  for (int round = 0; round < kMostMergingRounds && target.lazy_select && merge_concats(graph, uses); ++round) {
     after("merge_concats");
-    fuse_maps(graph, uses(), target);
+    fuse_maps(graph, uses, target);
     after("fuse_maps");
   }
   after("split_reductions", split_reductions(graph, target));
   insert_copies(graph, target);
   after("insert_copies");
   if (target.half_storage) {
-    choose_storage(graph);
+    choose_storage(graph, uses);
     after("choose_storage");
   }
 

@@ -8,19 +8,20 @@ namespace foveal::passes {
 
 using namespace ir;
 
-void prune(Graph& graph) {
-  ByValue<bool> needed;
-  for (const Port& port : graph.outputs) needed[port.value] = true;
-  const auto is_dead = [&](const Op& op) {
-    return std::ranges::none_of(op.outputs, [&](ValueId id) { return needed[id]; });
-  };
-  for (const Op& op : Reversed(graph.ops)) {
-    if (!is_dead(op)) for_each_read(op, [&](ValueId id) { needed[id] = true; });
+Uses prune(Graph& graph) {
+  UseFinder finder(graph);
+  for (Op& op : Reversed(graph.ops)) {
+    if (std::ranges::any_of(op.outputs, [&](ValueId id) { return finder.is_needed(id); })) {
+      finder.add_in_front(op);
+    } else {
+      op = {};
+    }
   }
-  std::erase_if(graph.ops, is_dead);
+  std::erase_if(graph.ops, [](const Op& op) { return op.outputs.empty(); });
   for (ValueId id = 0; static_cast<size_t>(id) < graph.values.size(); ++id) {
-    if (!needed[id]) graph[id].constant.reset();
+    if (!finder.is_needed(id)) graph[id].constant.reset();
   }
+  return std::move(finder).finish();
 }
 
 }  // namespace foveal::passes

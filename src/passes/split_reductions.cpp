@@ -43,9 +43,10 @@ bool split_reductions(Graph& graph, const Target& target) {
   for (size_t place = 0; place < graph.ops.size(); ++place) {
     Op& op = graph.ops[place];
     auto* reduce = op.as<Reduce>();
+    if (reduce == nullptr) continue;
     const Shape shape = graph[op.output()].shape;
     const int64_t results = element_count(shape);
-    const int64_t terms = reduce != nullptr ? element_count(reduce->extents) : 0;
+    const int64_t terms = element_count(reduce->extents);
     if (terms >= kLeastSplitTerms && results > 0 && results < target.split_below &&
         reduce->reducer != Reducer::arg_max && reduce->body->kind == Kind::real) {
       const int64_t wanted = std::min({8 * target.split_below / results, terms / kLeastPartTerms, kMostParts});

@@ -9,33 +9,44 @@ namespace foveal::passes {
 
 using namespace ir;
 
-Readers::Readers(const Graph& graph) : starts_(graph.values.size() + 1) {
-  std::vector<size_t> last_reader(graph.values.size(), Uses::kNone);
-  std::vector<std::pair<size_t, size_t>> reads;
-  for (size_t place = 0; place < graph.ops.size(); ++place) {
-    for_each_read(graph.ops[place], [&](ValueId id) {
-      const auto value = static_cast<size_t>(id);
-      if (std::exchange(last_reader[value], place) == place) return;
-      reads.emplace_back(value, place);
-      ++starts_[value];
-    });
-  }
+Readers::Readers(size_t values, std::span<const Access> reads) : starts_(values + 1), places_(reads.size()) {
+  for (const Access& read : reads) ++starts_[static_cast<size_t>(read.value)];
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  places_.resize(reads.size());
-  for (const auto& [value, place] : Reversed(reads)) places_[--starts_[value]] = place;
+  for (const Access& read : reads) places_[--starts_[static_cast<size_t>(read.value)]] = read.place;
 }
 
 std::span<const size_t> Readers::operator[](ValueId id) const {
   const auto value = static_cast<size_t>(id);
-  if (value >= starts_.size() - 1) return {};
+  if (value + 1 >= starts_.size()) return {};
   return std::span(places_).subspan(starts_[value], starts_[value + 1] - starts_[value]);
 }
 
-Uses::Uses(const Graph& graph) : readers(graph) {
-  for (size_t place = 0; place < graph.ops.size(); ++place) {
-    for (const ValueId id : graph.ops[place].outputs) writer[id] = place;
-  }
-  for (const Port& port : graph.outputs) is_output[port.value] = true;
+UseFinder::UseFinder(const Graph& graph) : graph_(graph), first_reader_(graph.values.size(), Uses::kNone) {
+  for (const Port& port : graph.outputs) first_reader_[static_cast<size_t>(port.value)] = 0;
+  reads_.reserve(2 * graph.ops.size());
+  writes_.reserve(graph.ops.size());
+}
+
+void UseFinder::add_in_front(const Op& op) {
+  ++count_;
+  for (const ValueId id : op.outputs) writes_.push_back({id, count_});
+  for_each_read(op, [&](ValueId id) {
+    if (std::exchange(first_reader_.at(static_cast<size_t>(id)), count_) != count_) reads_.push_back({id, count_});
+  });
+}
+
+Uses UseFinder::finish() && {
+  for (Access& read : reads_) read.place = count_ - read.place;
+  Uses uses{Readers(graph_.values.size(), reads_)};
+  for (const Access& write : writes_) uses.writer[write.value] = count_ - write.place;
+  for (const Port& port : graph_.outputs) uses.is_output[port.value] = true;
+  return uses;
+}
+
+Uses find_uses(const Graph& graph) {
+  UseFinder finder(graph);
+  for (const Op& op : Reversed(graph.ops)) finder.add_in_front(op);
+  return std::move(finder).finish();
 }
 
 bool Uses::read_only_by(ValueId id, size_t op) const {

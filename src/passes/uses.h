@@ -29,10 +29,18 @@ class ByValue {
   std::vector<Entry> entries_;
 };
 
+/// The op at `place` reads or writes `value`.
+struct Access {
+  ir::ValueId value = -1;
+  size_t place = 0;
+};
+
 /// The ops that read each value, ascending. They lie in one array, since most passes need them anew.
 class Readers {
  public:
-  explicit Readers(const ir::Graph& graph);
+  Readers() = default;
+  /// `reads` are distinct, and their places descend.
+  Readers(size_t values, std::span<const Access> reads);
   /// Empty for a value that was added later.
   std::span<const size_t> operator[](ir::ValueId id) const;
 
@@ -45,7 +53,6 @@ class Readers {
 struct Uses {
   static constexpr size_t kNone = SIZE_MAX;
 
-  explicit Uses(const ir::Graph& graph);
   bool read_only_by(ir::ValueId id, size_t op) const;
   /// The primitive that writes `id`, if it is a T.
   template <class T>
@@ -53,10 +60,31 @@ struct Uses {
     return writer[id] == kNone ? nullptr : graph.ops[writer[id]].as<T>();
   }
 
-  ByValue<size_t> writer{kNone};
   Readers readers;
-  ByValue<bool> is_output;
+  ByValue<size_t> writer{kNone};
+  ByValue<bool> is_output{};
 };
+
+/// Gathers Uses from the last op to the first, so that `prune` finds them in its own sweep.
+class UseFinder {
+ public:
+  explicit UseFinder(const ir::Graph& graph);
+
+  /// By an output of the graph, or by an op that has been added.
+  bool is_needed(ir::ValueId id) const { return first_reader_[static_cast<size_t>(id)] != Uses::kNone; }
+  void add_in_front(const ir::Op& op);
+  /// For a graph of just the ops that have been added.
+  Uses finish() &&;
+
+ private:
+  const ir::Graph& graph_;
+  size_t count_ = 0;  ///< of ops. Until `finish`, the last op has the place 1, and the graph's outputs are read at 0
+  std::vector<size_t> first_reader_;
+  std::vector<Access> reads_;
+  std::vector<Access> writes_;
+};
+
+Uses find_uses(const ir::Graph& graph);
 
 inline ir::ValueId source_of(const ir::Expr& load) { return static_cast<ir::ValueId>(load->integer); }
 /// The load of a Map that computes nothing and only moves elements, or null.

@@ -67,7 +67,7 @@ passes::ByValue<ir::ValueId> Reference::watch_steps(const ir::Plan& plan) {
     for (const ir::ValueId id : op.outputs) follows_nms[id] = follows || op.as<ir::Nms>() != nullptr;
   }
 
-  const passes::Uses uses(plan.graph);
+  const passes::Uses uses = passes::find_uses(plan.graph);
   passes::ByValue<ir::ValueId> counterparts(-1);
   const auto add = [&](ir::ValueId id) {
     if (!follows_nms[id]) counterparts[id] = counterpart(plan.graph, uses, id);
