@@ -19,6 +19,8 @@ struct Value {
   /// Values keep their ids through the passes. Where a fusion writes one in another order, this is each element of
   /// the new value as a load of the old, so that the step can still be held against the model as it was imported.
   Expr stands_for = {};
+  /// Of a Conv's result that only a pointwise Conv reads: one step computes both, and this is never stored.
+  bool is_handed_on = false;
 };
 
 /// output[i] = body(i). Covers element-wise, layout, padding, gather and resize operators.

@@ -19,6 +19,10 @@ struct Target {
   /// Whether a Conv can carry this epilogue; `at` is its output's index. Null accepts all. A load in an epilogue
   /// may have any strides.
   std::function<bool(const Graph& graph, const Expr& epilogue, const Index& at)> accepts_epilogue;
+  /// Whether one step can compute a Conv and the pointwise one that follows it. Null accepts none.
+  std::function<bool(const Conv& first, const Conv& second)> can_join;
+  /// With fewer pixels they stay apart, since a joined step cannot share out its filters.
+  int64_t join_from_pixels = 0;
   /// The fixed cost of a step, in scalar operations: how much repeated arithmetic one step fewer is worth.
   int64_t step_cost = 0;
   /// Reductions over at most this many elements are written out as Maps.
@@ -56,13 +60,16 @@ struct Placement {
   int buffer = -1;
   int64_t offset = 0;
   Strides strides;
+  int feeder = -1;  ///< for a value that is handed on, and so has no buffer: the op that computes it
 };
 
-/// An op that does work. Concats and views have none.
+/// An op that does work. Concats and views have none, and a Conv that hands its result on is part of its reader's.
 struct Step {
   int op = -1;
   std::vector<int> after;  ///< the steps that must end first, without those that others imply
 };
+
+using OpList = std::vector<std::reference_wrapper<const Op>>;
 
 /// A graph with everything decided that does not depend on kernels. A step never writes what it reads.
 struct Plan {
@@ -75,6 +82,16 @@ struct Plan {
   const Op& op(const Step& step) const { return graph.ops[static_cast<size_t>(step.op)]; }
   const Placement& placement(ValueId id) const { return placements[static_cast<size_t>(id)]; }
   const Buffer& buffer(ValueId id) const { return buffers[static_cast<size_t>(placement(id).buffer)]; }
+  /// The Conv that hands its result on to this op, or null.
+  const Op* feeder(const Op& op) const;
+  /// The step's op, after its feeder if it has one.
+  OpList ops_of(const Step& step) const;
+  /// Those of all steps.
+  OpList working_ops() const;
+  /// Those of all the step's ops, sorted.
+  std::vector<int> origins_of(const Step& step) const;
+  /// The stored values that an op and its feeder read, and then those that it writes.
+  std::vector<ValueId> tensors_of(const Op& op) const;
   /// Where a load node reads, in elements from its value's first.
   Expr address(const Expr& load) const;
   /// The elements from a value's first to its last. An address that may leave [0, this) needs a guard.

@@ -42,14 +42,11 @@ void pack_arena(Plan& plan, const Target& target) {
 
 void verify_memory(const Plan& plan, const Target& target) {
   for (const Step& step : plan.steps) {
-    for (const auto& ids : {inputs_of(plan.op(step)), plan.op(step).outputs}) {
-      for (const ValueId id : ids) {
-        const Placement& placement = plan.placement(id);
-        ensure(placement.buffer >= 0 && placement.offset >= 0, "every value that a step uses has a place");
-        const auto element = static_cast<int64_t>(size_of(plan.graph[id].dtype));
-        ensure((placement.offset + plan.reach(id)) * element <= plan.buffer(id).bytes,
-               "a value lies within its buffer");
-      }
+    for (const ValueId id : plan.tensors_of(plan.op(step))) {
+      const Placement& placement = plan.placement(id);
+      ensure(placement.buffer >= 0 && placement.offset >= 0, "every value that a step uses has a place");
+      const auto element = static_cast<int64_t>(size_of(plan.graph[id].dtype));
+      ensure((placement.offset + plan.reach(id)) * element <= plan.buffer(id).bytes, "a value lies within its buffer");
     }
   }
   const Lifetimes lifetimes(plan, target);

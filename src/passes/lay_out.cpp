@@ -57,6 +57,10 @@ class Layout {
     for (size_t place = 0; place < graph_.ops.size(); ++place) {
       const Op& op = graph_.ops[place];
       if (is_free_[place] || make_view(op)) continue;
+      if (graph_[op.output()].is_handed_on) {
+        placement(op.output()).feeder = static_cast<int>(place);
+        continue;
+      }
       for (const ValueId id : op.outputs) allocate(id);
       plan_.steps.push_back({static_cast<int>(place)});
     }

@@ -12,12 +12,10 @@ Lifetimes::Lifetimes(const Plan& plan, const Target& target)
     const Step& own = plan.steps[static_cast<size_t>(step)];
     for (const int earlier : own.after) precedence_.add(earlier, step);
     if (!target.parallel_steps && step > 0) precedence_.add(step - 1, step);
-    for (const auto& ids : {inputs_of(plan.op(own)), plan.op(own).outputs}) {
-      for (const ValueId id : ids) {
-        const auto buffer = static_cast<size_t>(plan.placement(id).buffer);
-        users_[buffer].push_back(step);
-        spans_[buffer] = {std::min(spans_[buffer].first, precedence_.first_beside(step)), step};
-      }
+    for (const ValueId id : plan.tensors_of(plan.op(own))) {
+      const auto buffer = static_cast<size_t>(plan.placement(id).buffer);
+      users_[buffer].push_back(step);
+      spans_[buffer] = {std::min(spans_[buffer].first, precedence_.first_beside(step)), step};
     }
   }
   for (size_t buffer = 0; buffer < plan.buffers.size(); ++buffer) {

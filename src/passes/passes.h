@@ -35,6 +35,8 @@ bool split_reductions(ir::Graph& graph, const ir::Target& target);
 void insert_copies(ir::Graph& graph, const ir::Target& target);
 /// Chooses the values that are stored in FP16.
 void choose_storage(ir::Graph& graph, const Uses& uses);
+/// Has a Conv hand its result on to the pointwise Conv that alone reads it.
+bool join_layers(ir::Graph& graph, const Uses& uses, const ir::Target& target);
 
 /// Fills in placements, buffers and the list of steps. The graph must be pruned.
 void lay_out(ir::Plan& plan, const ir::Target& target);

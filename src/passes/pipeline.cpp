@@ -65,6 +65,7 @@ ir::Plan make_plan(ir::Graph graph, const ir::Target& target) {
   if (target.half_storage) {
     choose_storage(graph, uses);
     after("choose_storage");
+    after("join_layers", join_layers(graph, uses, target));
   }
 
   ir::Plan plan{.graph = std::move(graph)};

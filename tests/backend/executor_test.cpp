@@ -42,6 +42,15 @@ void small_detector(Cases& cases) {
   cases.expect(build.nms({corners, scores, classes, back_maps, kClasses}, 300), kExact);
 }
 
+/// Several threads copy so much, and its end falls within one of their parts.
+TEST_P(Backend, HeavyLargeTensorsInPageableMemoryArriveWhole) {
+  check([](Cases& cases) {
+    cases.begin("a square");
+    const ValueId input = cases.input({3, 701'003});
+    cases.expect(cases.combine(Fn::mul, input, input), kExact);
+  });
+}
+
 TEST_P(Backend, RebindsToAnyMemoryBetweenCalls) {
   Cases cases(1);
   small_network(cases);

@@ -59,10 +59,10 @@ void for_each_draw(void (*make)(Cases&), const std::function<void(const Cases&, 
   }
 }
 
-Compiled::Compiled(const backend::Backend& backend, const Cases& cases)
+Compiled::Compiled(const backend::Backend& backend, const Cases& cases, const ir::Target& target)
     : backend_(backend),
       cases_(cases),
-      program_(backend.compile(passes::make_plan(cases.graph, backend.target()))),
+      program_(backend.compile(passes::make_plan(cases.graph, target))),
       executor_(program_->make_executor()) {}
 
 std::vector<Tensor> Compiled::run(const std::vector<Tensor>& inputs, const ir::CallData& data,
@@ -103,7 +103,7 @@ std::string Compiled::kernels_of(int origin) const {
   const ir::Plan& plan = program_->plan();
   std::string text;
   for (size_t step = 0; step < plan.steps.size(); ++step) {
-    const std::vector<int>& origins = plan.op(plan.steps[step]).origins;
+    const std::vector<int> origins = plan.origins_of(plan.steps[step]);
     if (std::binary_search(origins.begin(), origins.end(), origin)) {
       text += fmt::format("\n  step {}: {}", step, program_->kernel_name(step));
     }

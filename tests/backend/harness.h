@@ -16,7 +16,8 @@ void for_each_draw(void (*make)(Cases&), const std::function<void(const Cases&, 
 class Compiled {
  public:
   /// Both must outlive this.
-  Compiled(const backend::Backend& backend, const Cases& cases);
+  Compiled(const backend::Backend& backend, const Cases& cases) : Compiled(backend, cases, backend.target()) {}
+  Compiled(const backend::Backend& backend, const Cases& cases, const ir::Target& target);
 
   const backend::Program& program() const { return *program_; }
   backend::Executor& executor() { return *executor_; }

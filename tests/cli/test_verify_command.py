@@ -242,6 +242,24 @@ def test_an_overflow_is_found_and_mended(in_fp16):
     assert relative_error([np.load("out/0.npy")], oracle(model, x=IMAGE)) < 0.01
 
 
+def test_an_overflow_between_joined_layers_is_found_and_mended(in_fp16):
+    model = parse(
+        """(float[1, 16, 160, 160] x) => (float[1, 16, 160, 160] y) {
+            a = Conv<pads = [1, 1, 1, 1]>(x, wa)  r = Relu(a)  y = Conv(r, wy) }""",
+        wa=filters(16, 16, 3, 3) * np.float32(1000),
+        wy=filters(16, 16, 1, 1) / np.float32(1000),
+    )
+    for node in model.graph.node:
+        node.name = node.output[0]
+    onnx.save(model, "net.onnx")
+    np.save("x.npy", noise(1, 16, 160, 160) * np.float32(100))
+    report = in_fp16("verify", "net.onnx", "--input", "x=x.npy", status=1)
+    assert report["fault"].startswith("Conv 'a' or Conv 'y' overflowed FP16"), report
+    assert (report["remedy"]["kind"], report["remedy"]["keep_fp32"]) == ("proven", ["a", "y"]), report
+    steps = {node["name"]: node["steps"] for node in in_fp16("explain", "net.onnx")["nodes"]}
+    assert steps["a"] and set(steps["a"]) & set(steps["y"]), steps
+
+
 def test_a_weight_beyond_fp16_is_found_and_mended(in_fp16):
     save_chain(**LARGE_WEIGHT)
     report = in_fp16("verify", "net.onnx", status=1)

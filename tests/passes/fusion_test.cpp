@@ -22,6 +22,11 @@ class Fusion : public testing::TestWithParam<std::string> {
     return names;
   }
 
+  void allow_joining() {
+    target.can_join = [](const Conv&, const Conv&) { return true; };
+    target.join_from_pixels = 30;
+  }
+
   /// Ports are dense NCHW, so a copy stands between them and most Convs. One channel needs none.
   ValueId stem(int64_t channels) { return net.conv(net.input({1, 1, 6, 5}), channels); }
   void head(ValueId x) { net.output(net.conv(x, 1)); }
@@ -34,6 +39,36 @@ class Fusion : public testing::TestWithParam<std::string> {
 
 INSTANTIATE_TEST_SUITE_P(, Fusion, testing::Values("cpu", "gpu_fp32", "gpu_fp16"),
                          [](const auto& tested) { return tested.param; });
+
+TEST_P(Fusion, APointwiseLayerJoinsTheLayerThatOnlyItReads) {
+  allow_joining();
+  const ValueId x = stem(8);
+  const ValueId mixed = net.binary(Fn::add, net.conv(net.silu(net.conv(x, 8)), 8, 1), x);
+  head(net.conv(net.silu(mixed), 8, 1));
+  EXPECT_EQ(steps(), target.half_storage ? "Conv Conv Conv Conv" : "Conv Conv Conv Conv Conv") << "pairs, not chains";
+}
+
+TEST_P(Fusion, LayersStayApartWhereTheResultBetweenThemIsNeededOrSmall) {
+  allow_joining();
+  const ValueId shared = stem(8);
+  const ValueId residual = net.binary(Fn::add, net.conv(net.conv(shared, 8, 1), 8), shared);
+  head(net.conv(net.conv(net.conv(residual, 8, 1), 8, 3, 2), 8, 1));
+  EXPECT_EQ(steps(), "Conv Conv Conv Conv Conv Conv Conv");
+}
+
+TEST_P(Fusion, JoinedLayersKeepTheResultsOfRandomNetworks) {
+  allow_joining();
+  target.join_from_pixels = 1;
+  size_t joined = 0;
+  for (uint64_t seed = 1; seed <= 400; ++seed) {
+    Net drawn(seed);
+    add_random_layers(drawn, 1, 12);
+    plan = drawn.plan(target);
+    EXPECT_TRUE(computes(plan, target, drawn)) << seed;
+    joined += plan.working_ops().size() - plan.steps.size();
+  }
+  EXPECT_EQ(joined > 0, target.half_storage);
+}
 
 TEST_P(Fusion, KeptNodesMeetNoFp16AndChangeNoOtherPrecision) {
   for (uint64_t seed = 0; seed < 40; ++seed) {

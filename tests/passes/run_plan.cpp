@@ -77,8 +77,12 @@ std::vector<Tensor> run(const Plan& plan, const std::vector<Tensor>& inputs, boo
     // A kernel may write before it has read everything.
     for (const ValueId id : op.outputs) memory.write(id, Tensor(plan.graph[id].dtype, plan.graph[id].shape));
     std::map<ValueId, Tensor> operands;
-    for (const ValueId id : inputs_of(op)) operands[id] = memory.read(id);
-    const auto results = evaluate(plan.graph, op, [&](ValueId id) -> const Tensor& { return operands.at(id); });
+    std::vector<Tensor> results;
+    for (const Op& part : plan.ops_of(plan.steps[step])) {
+      for (const ValueId id : inputs_of(part))
+        operands[id] = plan.graph[id].is_handed_on ? results.at(0) : memory.read(id);
+      results = evaluate(plan.graph, part, [&](ValueId id) -> const Tensor& { return operands.at(id); });
+    }
     for (size_t i = 0; i < results.size(); ++i) memory.write(op.outputs[i], results[i]);
     done[step] = true;
   }

@@ -12,6 +12,7 @@ namespace foveal::simulator {
 
 Position thread_index;
 Position block_index;
+Position grid_size;
 alignas(128) char shared_memory[kMostSharedBytes];
 
 namespace {
@@ -94,6 +95,7 @@ void run(const Entry& entry, const Grid& grid, void* const* arguments) {
       return std::move(current().scheduler);
     });
   }
+  grid_size.x = grid.blocks;
   for (block_index.x = 0; block_index.x < grid.blocks; ++block_index.x) {
     std::memset(shared_memory, kSpoilt, shared_bytes);
     for (Thread& thread : threads) {

@@ -14,6 +14,7 @@ struct Position {
 
 extern Position thread_index;
 extern Position block_index;
+extern Position grid_size;
 /// Filled with NaN before each block.
 extern char shared_memory[];
 

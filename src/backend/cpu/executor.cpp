@@ -1,54 +1,16 @@
 #include "backend/cpu/executor.h"
 
-#include <atomic>
 #include <chrono>
 #include <cmath>
 #include <exception>
-#include <mutex>
 
 #include "backend/call_trace.h"
 #include "backend/cpu/repeated_rows.h"
 #include "backend/nan_error.h"
+#include "backend/pool_time.h"
 
 namespace foveal::backend::cpu {
 namespace {
-
-/// One traced call's claim on the CPU time of the pool. Calls in flight together share the pool, so each takes only
-/// what no other has taken yet.
-class PoolTime {
- public:
-  explicit PoolTime(bool finds_threads) {
-    const std::lock_guard lock(shared().mutex);
-    const std::chrono::nanoseconds earlier = shared().threads.lap();
-    if (shared().calls++ > 0) of_other_calls_ = earlier;
-    if (!finds_threads) return;
-    shared().threads = ThreadGroup::named(kPoolThreadName);
-    shared().threads.lap();
-  }
-  PoolTime(const PoolTime&) = delete;
-  PoolTime& operator=(const PoolTime&) = delete;
-  ~PoolTime() { --shared().calls; }
-
-  /// What the pool did for others before this call began is nearly all for their networks.
-  std::chrono::nanoseconds lap(Activity activity) {
-    const std::lock_guard lock(shared().mutex);
-    return shared().threads.lap() +
-           (activity == Activity::network ? std::exchange(of_other_calls_, {}) : std::chrono::nanoseconds());
-  }
-
- private:
-  struct Shared {
-    std::mutex mutex;
-    ThreadGroup threads;
-    std::atomic<int> calls = 0;
-  };
-  static Shared& shared() {
-    static Shared& one = *new Shared;  // a process may exit during a call
-    return one;
-  }
-
-  std::chrono::nanoseconds of_other_calls_{};
-};
 
 /// Runs a call on the calling thread, with the pool's help, so there is nothing left to wait for.
 class CpuExecutor final : public Executor {

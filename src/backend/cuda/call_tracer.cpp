@@ -52,11 +52,17 @@ CallTracer::Clock::time_point CallTracer::time_of(Mark which) const {
   return origin_on_host_ + std::chrono::round<Clock::duration>(std::chrono::duration<double, std::milli>(milliseconds));
 }
 
-void CallTracer::begin(const Call& call, CUstream stream, const Transfers& total) {
+void CallTracer::lap_copy(Activity activity) {
+  ActivitySpan& span = trace_->lap(activity, Doer::cpu_for_gpu);
+  if (helpers_) span.cpu += helpers_->lap(activity);
+}
+
+void CallTracer::begin(const Call& call, CUstream stream, const Transfers& total, bool has_helpers) {
   if (Clock::now() - origin_on_host_ > kOriginLifetime) set_origin();
   trace_ = call.trace;
   stream_ = stream;
   before_ = total;
+  if (has_helpers) helpers_.emplace(!std::exchange(knows_helpers_, true));
   mark(kBegun);
   trace_->restart();
 }
@@ -64,7 +70,7 @@ void CallTracer::begin(const Call& call, CUstream stream, const Transfers& total
 void CallTracer::uploaded(const Transfers& total, bool from_pageable) {
   from_pageable_ = from_pageable;
   uploaded_bytes_ = total.uploaded_bytes - before_.uploaded_bytes;
-  if (uploaded_bytes_ > 0) trace_->lap(Activity::upload, Doer::cpu_for_gpu);
+  if (uploaded_bytes_ > 0) lap_copy(Activity::upload);
   mark(kUploaded);
 }
 
@@ -88,7 +94,8 @@ void CallTracer::downloaded(const Transfers& total) {
 }
 
 void CallTracer::delivered() {
-  if (downloaded_bytes_ > 0) trace_->lap(Activity::download, Doer::cpu_for_gpu);
+  if (downloaded_bytes_ > 0) lap_copy(Activity::download);
+  helpers_.reset();
   add_copy(Activity::upload, kBegun, kUploaded, uploaded_bytes_);
   add_steps();
   add_copy(Activity::download, kComputed, kDownloaded, downloaded_bytes_);

@@ -2,6 +2,7 @@
 
 #include "backend/call_trace.h"
 #include "backend/cuda/program.h"
+#include "backend/pool_time.h"
 
 namespace foveal::backend::cuda {
 
@@ -14,7 +15,7 @@ class CallTracer {
   LaunchGraph& graph() { return graph_; }
 
   // Each call goes through these in turn. `total` is the executor's count by then.
-  void begin(const Call& call, CUstream stream, const Transfers& total);
+  void begin(const Call& call, CUstream stream, const Transfers& total, bool has_helpers);
   void uploaded(const Transfers& total, bool from_pageable);
   void launch();
   void downloaded(const Transfers& total);
@@ -26,6 +27,7 @@ class CallTracer {
   enum Mark : size_t { kBegun, kUploaded, kComputed, kDownloaded, kMarks };
 
   void mark(Mark which);
+  void lap_copy(Activity activity);
   void set_origin();
   Clock::time_point time_of(Mark which) const;
   void add_copy(Activity activity, Mark from, Mark to, int64_t bytes);
@@ -44,6 +46,8 @@ class CallTracer {
 
   CallTrace* trace_ = nullptr;
   CUstream stream_ = nullptr;
+  std::optional<PoolTime> helpers_;  ///< during a call whose copies they may share
+  bool knows_helpers_ = false;
   Transfers before_;
   int64_t uploaded_bytes_ = 0;
   int64_t downloaded_bytes_ = 0;

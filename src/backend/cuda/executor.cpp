@@ -35,12 +35,13 @@ kernels::Thresholds thresholds_of(const ir::NmsSettings& settings) {
 }
 
 [[noreturn]] void report(Fault fault, const ir::Plan& plan, const ir::Op& op) {
+  const ir::Op* feeder = plan.feeder(op);
   switch (fault) {
     case Fault::half_overflow:
       fail(ErrorKind::numeric,
-           "{} overflowed FP16, or met a value that is not finite. Check the input, or let foveal verify find the "
+           "{}{} overflowed FP16, or met a value that is not finite. Check the input, or let foveal verify find the "
            "layers to hold in FP32 with --keep-fp32, or use the precision fp32",
-           ir::describe(plan.graph, op));
+           feeder != nullptr ? ir::describe(plan.graph, *feeder) + " or " : "", ir::describe(plan.graph, op));
     case Fault::not_a_number: report_nan(plan, op.output());
     case Fault::score_not_finite: fail(ErrorKind::numeric, "the model produced a score that is not finite");
     default: fail(ErrorKind::numeric, "the model produced a box that is not finite");
@@ -162,7 +163,7 @@ class CudaExecutor final : public Executor {
 
   void queue_traced(const Call& call, CUstream stream) {
     if (!tracer_) tracer_.emplace(program_, workspace_.addresses);
-    tracer_->begin(call, stream, transfers());
+    tracer_->begin(call, stream, transfers(), staging_.has_helpers());
     staging_.before(call, stream, workspace_.addresses.buffers);
     tracer_->uploaded(transfers(), staging_.took_pageable());
     set_arguments(tracer_->graph(), call);

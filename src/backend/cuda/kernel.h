@@ -67,10 +67,10 @@ struct Recipe {
 };
 
 Recipe recipe_for(const ir::Plan& plan, const ir::Op& op, const Machine& machine);
-/// The values that an op reads and writes, in the order of its kernel's arguments.
-std::vector<ir::ValueId> tensors_of(const ir::Op& op);
 /// All that an op's kernel depends on, and no weights: ops with the same text share a choice.
 std::string problem_of(const ir::Plan& plan, const ir::Op& op);
+/// Whether conv_mma can compute the pointwise `second` in the kernel of `first`, and gains by it.
+bool can_join(const ir::Conv& first, const ir::Conv& second, const Machine& machine);
 /// What the passes need to know.
 ir::Target target_for(const Machine& machine);
 

@@ -7,6 +7,20 @@ namespace foveal::backend::cuda {
 using gpu::check;
 using gpu::driver;
 
+namespace {
+
+/// Each step begins where the latest that it reads has ended, since only that part of a large tensor is still in L2.
+std::vector<int> directions_of(const ir::Plan& plan) {
+  std::vector<int> backwards;
+  for (const ir::Step& step : plan.steps) {
+    const bool turns = !step.after.empty() && backwards[static_cast<size_t>(std::ranges::max(step.after))] == 0;
+    backwards.push_back(turns ? 1 : 0);
+  }
+  return backwards;
+}
+
+}  // namespace
+
 std::vector<size_t> steps_before(const ir::Plan& plan, const Schedule& schedule, size_t step) {
   if (schedule.form == Schedule::Form::chain && step > 0) return {step - 1};
   return {plan.steps[step].after.begin(), plan.steps[step].after.end()};
@@ -48,6 +62,7 @@ void LaunchGraph::build(const gpu::Device& device, std::span<const Stage> stages
   const auto word_at = [](uint64_t* words, size_t place) {
     return words == nullptr ? nullptr : reinterpret_cast<unsigned long long*>(words + place);
   };
+  const std::vector<int> backwards = directions_of(plan_);
   std::vector<CUgraphNode> last_nodes(plan_.steps.size());
   for (size_t step = 0; step < plan_.steps.size(); ++step) {
     const Stage& stage = stages[step];
@@ -56,9 +71,13 @@ void LaunchGraph::build(const gpu::Device& device, std::span<const Stage> stages
     for (const size_t earlier : steps_before(plan_, schedule, step)) after.push_back(last_nodes[earlier]);
     for (int part = 0; part < stage.kernel->launches; ++part) {
       Node node{stage};
-      node.launch = {stage.weights,           addresses.scratch[step],
-                     addresses.status + step, word_at(stamps.ends, step * kernels::kTraceWords),
-                     schedule.trigger,        part == 0 ? word_at(stamps.starts, step) : nullptr};
+      node.launch = {stage.weights,
+                     addresses.scratch[step],
+                     addresses.status + step,
+                     word_at(stamps.ends, step * kernels::kTraceWords),
+                     schedule.trigger,
+                     backwards[step],
+                     part == 0 ? word_at(stamps.starts, step) : nullptr};
       for (const ir::ValueId id : stage.kernel->tensors) node.tensors.push_back(address_of(id));
       if (op.as<ir::Resample>() != nullptr) {
         node.frames = std::make_unique<kernels::Frames>();

@@ -61,6 +61,8 @@ Machine machine_for(const gpu::Properties& card, const Settings& settings) {
 ir::Target target_for(const Machine& machine) {
   return {.half_storage = machine.uses_tensor_cores,
           .conv_takes_any_strides = true,
+          .can_join = [machine](const auto& first, const auto& second) { return can_join(first, second, machine); },
+          .join_from_pixels = machine.multiprocessors * int64_t{128},
           .step_cost = 20'000'000,  // what a large GPU computes in the two microseconds that a step takes at least
           .unroll_limit = 16,
           .row_limit = 8192,

@@ -26,7 +26,8 @@ Staging::Staging(const GpuState& gpu, const ir::Plan& plan)
       plan_(plan),
       inputs_(plan.graph.inputs.size()),
       outputs_(plan.graph.outputs.size()),
-      uploader_(gpu.device, transfers_) {
+      team_(gpu.settings.threads),
+      uploader_(gpu.device, transfers_, team_) {
   for (size_t i = 0; i < plan.buffers.size(); ++i) {
     const ir::Buffer& buffer = plan.buffers[i];
     if (buffer.space != ir::Space::input && buffer.space != ir::Space::output) continue;
@@ -159,9 +160,12 @@ void Staging::discard() {
 
 void Staging::deliver() {
   for (Port& port : outputs_) {
-    if (port.undelivered != nullptr)
-      std::memcpy(std::exchange(port.undelivered, nullptr), port.pinned.get(), port.bytes);
+    auto* to = static_cast<std::byte*>(std::exchange(port.undelivered, nullptr));
+    if (to == nullptr) continue;
+    team_.share(port.bytes, 1, port.bytes,
+                [&](size_t offset, size_t bytes) { std::memcpy(to + offset, port.pinned.get() + offset, bytes); });
   }
+  team_.rest();
 }
 
 }  // namespace foveal::backend::cuda

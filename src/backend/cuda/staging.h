@@ -27,6 +27,8 @@ class Staging {
   void require_delivered() const;
 
   const Transfers& transfers() const { return transfers_; }
+  /// Whether any call has had the pool's help with its copies.
+  bool has_helpers() const { return team_.has_shared(); }
 
  private:
   struct Port {
@@ -49,6 +51,7 @@ class Staging {
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   Transfers transfers_;
+  CopyTeam team_;
   Uploader uploader_;
   std::optional<StridedCopier> copier_;  ///< not for a plan on frames, whose outputs are foveal's own
   std::vector<FrameUpload> uploads_;

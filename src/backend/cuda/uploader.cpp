@@ -63,13 +63,15 @@ void Uploader::relay(const HostRows& rows, std::byte* to, CUstream stream) {
     if (room_ < part) take_piece();
     const Piece& piece = ring_.back();
     std::byte* place = piece.memory.get() + (kRelayPieceBytes - room_);
-    pack_rows(rows, done, part, place);
+    team_.share(part, unit, rows.bytes(),
+                [&](size_t offset, size_t bytes) { pack_rows(rows, done + offset, bytes, place + offset); });
     room_ = (room_ - part) / kAlignment * kAlignment;
     check(driver().cuMemcpyHtoDAsync(address_of(to + done), place, part, stream), "uploading");
     check(driver().cuEventRecord(piece.sent.get(), stream), "uploading");
     ++counts_.uploads;
     done += part;
   }
+  team_.rest();
 }
 
 void Uploader::take_piece() {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "backend/cuda/copy_team.h"
 #include "gpu/device.h"
 
 namespace foveal::backend::cuda {
@@ -28,7 +29,8 @@ struct HostRows {
 class Uploader {
  public:
   /// `counts` gets each copy.
-  Uploader(const gpu::Device& device, Transfers& counts) : device_(device), counts_(counts) {}
+  Uploader(const gpu::Device& device, Transfers& counts, CopyTeam& team)
+      : device_(device), counts_(counts), team_(team) {}
 
   /// Packs the rows at `to`. Pageable ones have been read when it returns.
   void queue(const HostRows& rows, Memory memory, std::byte* to, CUstream stream);
@@ -44,6 +46,7 @@ class Uploader {
 
   const gpu::Device& device_;
   Transfers& counts_;
+  CopyTeam& team_;
   std::vector<Piece> ring_;  ///< the oldest first; the last is being filled
   size_t room_ = 0;          ///< in the last
 };

@@ -64,7 +64,7 @@ std::vector<StepTime> bench_steps(runtime::Context& context) {
   std::vector<StepTime> steps;
   for (size_t i = 0; i < plan.steps.size(); ++i) {
     StepTime& step = steps.emplace_back(StepTime{program.kernel_name(i)});
-    const std::vector<int>& origins = plan.op(plan.steps[i]).origins;
+    const std::vector<int> origins = plan.origins_of(plan.steps[i]);
     if (!origins.empty()) step.node = plan.graph.origins[static_cast<size_t>(origins.front())].name;
     for (const int origin : origins) {
       const std::string& note = plan.graph.origins[static_cast<size_t>(origin)].note;

@@ -81,7 +81,7 @@ std::vector<ExplainedStep> explain_steps(const Loaded& loaded, backend::Precisio
             : (planned == backend::Precision::fp16 ? explain_fp16_step : explain_bf16_step)(plan.graph, op, step.facts);
     step.shape = plan.graph[op.output()].shape;
     std::set<size_t> nodes;
-    for (const int place : op.origins) {
+    for (const int place : plan.origins_of(plan.steps[i])) {
       const ir::Origin& origin = step.operators.emplace_back(plan.graph.origins[static_cast<size_t>(place)]);
       if (origin.node >= 0) nodes.insert(static_cast<size_t>(origin.node));
     }

@@ -24,7 +24,9 @@ class WorkCounter {
 
  private:
   double elements(ir::ValueId id) const { return static_cast<double>(element_count(graph_[id].shape)); }
-  double element_bytes(ir::ValueId id) const { return static_cast<double>(size_of(graph_[id].dtype)); }
+  double element_bytes(ir::ValueId id) const {
+    return graph_[id].is_handed_on ? 0 : static_cast<double>(size_of(graph_[id].dtype));
+  }
   void read_whole(ir::ValueId id) { reads_[id] += elements(id); }
 
   /// Any function of reals counts as one operation.
@@ -114,19 +116,21 @@ std::vector<Profile::Step> profile_steps(runtime::Context& context, const backen
   const std::vector<double> times = context.time_steps();
   std::vector<Profile::Step> steps;
   for (size_t i = 0; i < plan.steps.size(); ++i) {
-    const ir::Op& op = plan.op(plan.steps[i]);
     Profile::Step& step = steps.emplace_back();
     step.activity = activities[i];
     step.kernel = program.kernel_name(i);
-    for (const int origin : op.origins) step.nodes.push_back(plan.graph.origins[static_cast<size_t>(origin)]);
+    for (const int origin : plan.origins_of(plan.steps[i]))
+      step.nodes.push_back(plan.graph.origins[static_cast<size_t>(origin)]);
     step.name = name_of_step(step);
     const backend::KernelFacts facts = program.kernel_facts(i);
     const bool is_reduced = facts.on_tensor_cores || facts.in_bf16;
     step.on_tensor_cores = facts.on_tensor_cores;
     step.microseconds = std::max(times.at(i), 0.0);
-    const WorkCounter work(plan.graph, op, is_reduced);
-    step.flops = work.flops();
-    step.bytes = work.bytes();
+    for (const ir::Op& op : plan.ops_of(plan.steps[i])) {
+      const WorkCounter work(plan.graph, op, is_reduced);
+      step.flops += work.flops();
+      step.bytes += work.bytes();
+    }
     step.flops_percent =
         percent_of_peak(step.per_second(step.flops), is_reduced ? peaks.reduced_flops : peaks.fp32_flops);
     step.bytes_percent = percent_of_peak(step.per_second(step.bytes), peaks.bytes);

@@ -35,8 +35,7 @@ void RangeCheck::take(const Reference& reference) {
 }
 
 std::string RangeCheck::start_of_nan(const Reference& reference) const {
-  for (const ir::Step& step : plan_.steps) {
-    const ir::Op& op = plan_.op(step);
+  for (const ir::Op& op : plan_.working_ops()) {
     if (counterparts_[op.output()] < 0 || !holds_nan(reference[counterparts_[op.output()]])) continue;
     const ir::Origin node = names_(op);
     return fmt::format(", which first shows in {} '{}'", node.type, node.name);
@@ -57,7 +56,8 @@ double RangeCheck::peak_of_operands(const ir::Op& op) const {
 /// An output that the file declares as FP16 is so in every plan.
 double RangeCheck::peak_of_rounded_output(const ir::Op& op) const {
   const ir::ValueId result = op.output();
-  return plan_.graph[result].dtype == DType::f16 && plan_.buffer(result).space == ir::Space::arena ? peaks_[result] : 0;
+  const bool is_inner = plan_.graph[result].is_handed_on || plan_.buffer(result).space == ir::Space::arena;
+  return plan_.graph[result].dtype == DType::f16 && is_inner ? peaks_[result] : 0;
 }
 
 double RangeCheck::peak_of_rounded_weights(const ir::Op& op) const {
@@ -66,8 +66,7 @@ double RangeCheck::peak_of_rounded_weights(const ir::Op& op) const {
 
 std::vector<RoundedPeak> RangeCheck::rounded_peaks() const {
   std::vector<RoundedPeak> peaks;
-  for (const ir::Step& step : plan_.steps) {
-    const ir::Op& op = plan_.op(step);
+  for (const ir::Op& op : plan_.working_ops()) {
     const ir::Origin node = names_(op);
     const auto add = [&](const char* what, double peak) {
       if (peak > 0) peaks.push_back({node.name, node.type, what, peak});
@@ -88,8 +87,7 @@ std::vector<int> RangeCheck::nodes_to_keep() const {
   // What comes this near on a few samples will overflow on another.
   constexpr double kNearLimit = kHalfMax / 2;
   std::set<int> nodes;
-  for (const ir::Step& step : plan_.steps) {
-    const ir::Op& op = plan_.op(step);
+  for (const ir::Op& op : plan_.working_ops()) {
     if (peak_of_rounded_output(op) > kNearLimit || peak_of_rounded_weights(op) > kHalfMax ||
         (reads_fp16(op) && peak_of_operands(op) > kNearLimit)) {
       nodes.insert(names_.node_of(op));
@@ -100,8 +98,8 @@ std::vector<int> RangeCheck::nodes_to_keep() const {
 
 std::vector<int> RangeCheck::nodes_in_fp16() const {
   std::set<int> nodes;
-  for (const ir::Step& step : plan_.steps) {
-    if (reads_fp16(plan_.op(step))) nodes.insert(names_.node_of(plan_.op(step)));
+  for (const ir::Op& op : plan_.working_ops()) {
+    if (reads_fp16(op)) nodes.insert(names_.node_of(op));
   }
   return {nodes.lower_bound(0), nodes.end()};
 }

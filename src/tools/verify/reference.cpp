@@ -74,7 +74,7 @@ passes::ByValue<ir::ValueId> Reference::watch_steps(const ir::Plan& plan) {
     if (counterparts[id] >= 0) watch(counterparts[id]);
   };
   for (const ir::Port& port : plan.graph.inputs) add(port.value);
-  for (const ir::Step& step : plan.steps) std::ranges::for_each(plan.op(step).outputs, add);
+  for (const ir::Op& op : plan.working_ops()) std::ranges::for_each(op.outputs, add);
   return counterparts;
 }
 

@@ -183,8 +183,8 @@ void Source::add_body(std::string_view name, const BodySpec& spec) {
       fmt::arg("address", ExpressionWriter(spec.lane_axis, false, nullptr).returning(address)));
 }
 
-void Source::add_term(std::string_view name, const Expr& value, std::string_view members) {
-  ExpressionWriter computer(-1, false,
+void Source::add_term(std::string_view name, const Expr& value, std::string_view members, bool is_rounded) {
+  ExpressionWriter computer(-1, is_rounded && is_continuous(value),
                             [&](ExpressionWriter& writer, const Expr& load) { return scalar_load(writer, load); });
   structs_ += fmt::format(
       "struct {} {{\n  using Value = {};\n  {}\n  template <class T, class I>\n"

@@ -20,7 +20,7 @@ struct BodySpec {
 /// Builds a kernel's source: a struct P of constants, the Bodies, and an entry point that hands them to a template.
 class Source {
  public:
-  Source(const ir::Plan& plan, const ir::Op& op) : plan_(plan), tensors_(tensors_of(op)) {}
+  Source(const ir::Plan& plan, const ir::Op& op) : plan_(plan), tensors_(plan.tensors_of(op)) {}
 
   void set(std::string_view name, int64_t value);
   void set_flag(std::string_view name, bool value);
@@ -34,7 +34,7 @@ class Source {
 
   void add_body(std::string_view name, const BodySpec& spec);
   /// A struct with a function `value(tensors, at, result)`, and `members`.
-  void add_term(std::string_view name, const ir::Expr& value, std::string_view members);
+  void add_term(std::string_view name, const ir::Expr& value, std::string_view members, bool is_rounded = false);
 
   struct Entry {
     std::string_view header;  ///< in kernels/

@@ -74,6 +74,11 @@ class Step {
     if (launch.entered != nullptr && blockIdx.x == 0 && threadIdx.x == 0) *launch.entered = ptx::nanoseconds();
   }
 
+  /// Which of `count` parts of the work takes this turn.
+  FOVEAL_DEVICE unsigned part_for(unsigned turn, unsigned count) const {
+    return launch_.backwards != 0 ? count - 1 - turn : turn;
+  }
+
   FOVEAL_DEVICE void begin() const {
     ptx::wait_for_previous();
     if (launch_.trigger == Trigger::after_wait) ptx::launch_next();

@@ -11,8 +11,12 @@
 //
 // Each warp multiplies alone with mma.sync. With kInGroups, four warps along the pixels multiply together with Hopper's
 // wgmma, which is half as fast again and reads the weights from shared memory once for all four.
+//
+// With kFollowerFilters, the sums are not stored but go on through a pointwise layer (follower.cuh), and Body is that
+// layer's.
 #pragma once
 
+#include "backend/cuda/kernels/follower.cuh"
 #include "backend/cuda/kernels/patch.cuh"
 
 namespace foveal::kernels {
@@ -28,8 +32,9 @@ struct LoaderFor<true, P> {
 
 /// The weights are [group, filter block] of: float32 bias [kTileN], then Words [chunk, split, warp N, step, pair,
 /// lane], or for groups [chunk, split, warp N, step] of matrices as ptx::multiply_in_group reads them.
-/// Filters are dealt to fragments so that each lane ends up with Body::kWidth neighbouring channels.
-template <class P, class Body, class Pointers>
+/// Filters are dealt to fragments so that each lane ends up with Body::kWidth neighbouring channels. A follower's
+/// weights come last.
+template <class P, class Body, class Activation, class Pointers>
 class ConvMma {
  public:
   FOVEAL_DEVICE ConvMma(const Launch& launch, const Pointers& tensors, char* shared)
@@ -55,7 +60,9 @@ class ConvMma {
   }
 
  private:
-  static constexpr int kWidth = Body::kWidth;
+  using Next = Follower<P, Activation, Body>;
+  static constexpr bool kHandsOn = P::kFollowerFilters != 0;
+  static constexpr int kWidth = kHandsOn ? 2 : Body::kWidth;
   static constexpr int kSplit = P::kSplitRows * P::kSplitChannels;
   static constexpr int kTileN = P::kWarpsN * P::kFragmentsN * 8;
   static constexpr int kTilePixels = P::kTileImages * P::kTileHeight * P::kTileWidth;
@@ -78,16 +85,11 @@ class ConvMma {
   static constexpr int kBuffers = P::kTileStep != 0 ? P::kStages : least(P::kStages, P::kChunks);
   static constexpr int kWeightsOffset = kBuffers * P::kPatchBytes;
 
-  // A piece is one lane's vector of results. The warps that split a sum share out its pieces.
+  // The warps that split a sum share out its pieces.
   static constexpr int kPiecesPerRow = P::kFragmentsN * 2 / kWidth;
   static constexpr int kPieces = P::kFragmentsM * 2 * kPiecesPerRow;
   static constexpr int kOwnPieces = ceil_div(kPieces, kSplit);
-  static constexpr bool kFetchesEarly = sizeof(typename Body::Operands) * kOwnPieces <= 64;
-
-  struct Piece {
-    int at[5];  // image, y, x, group, vector
-    int count;  // of its elements that exist
-  };
+  static constexpr bool kFetchesEarly = !kHandsOn && sizeof(typename Body::Operands) * kOwnPieces <= 64;
 
   static FOVEAL_DEVICE int lane() { return threadIdx.x % 32; }
   static FOVEAL_DEVICE int warp_m() { return threadIdx.x / 32 % P::kWarpsM; }
@@ -97,7 +99,8 @@ class ConvMma {
   static FOVEAL_DEVICE int group() { return P::kGroups == 1 ? 0 : filter_block() / kFilterBlocks; }
   static FOVEAL_DEVICE int own_weights() { return (warp_k() * P::kWarpsN + warp_n()) * kSteps * kPairs * 32 + lane(); }
 
-  static FOVEAL_DEVICE Corner corner_of(unsigned tile) {
+  FOVEAL_DEVICE Corner corner_of(unsigned turn) const {
+    const unsigned tile = step_.part_for(turn, kTiles);
     return {P::kImages <= P::kTileImages ? 0 : static_cast<int>(tile / (kTilesX * kTilesY)) * P::kTileImages,
             static_cast<int>(tile / kTilesX % kTilesY) * P::kTileHeight,
             static_cast<int>(tile % kTilesX) * P::kTileWidth};
@@ -130,6 +133,7 @@ class ConvMma {
 #pragma unroll 1
       for (int chunk = 0; chunk < least(P::kChunks, P::kStages - 1); ++chunk) copy_weights(chunk, chunk);
     }
+    if constexpr (kHandsOn) Next::copy_weights(shared_, weights_ + kBiasBytes + 1LL * P::kChunks * kWeightBytes);
     const float* bias = reinterpret_cast<const float*>(weights_) + warp_n() * P::kFragmentsN * 8 + lane() % 4 * kWidth;
 #pragma unroll
     for (int i = 0; i < kPiecesPerRow; ++i) {
@@ -266,8 +270,7 @@ class ConvMma {
       buffer = buffer + 1 == kBuffers ? 0 : buffer + 1;
     }
     step_.work_done();
-    if constexpr (!kFetchesEarly) fetch_operands(corner);
-    store(corner);
+    conclude(corner);
   }
 
   FOVEAL_DEVICE void compute_tiles_from(int tile) {
@@ -290,24 +293,42 @@ class ConvMma {
       start_sums();
       multiply(buffer, 0, [&] { load_tile(tile + kAhead * P::kTileStep, buffer == 0 ? kBuffers - 1 : buffer - 1); });
       if (tile + P::kTileStep >= kTiles) step_.work_done();
+      conclude(corner);
+    }
+  }
+
+  FOVEAL_DEVICE void conclude(const Corner& corner) {
+    if constexpr (kHandsOn) {
+      OutputPixel pixels[Next::kRows];
+#pragma unroll
+      for (int row = 0; row < Next::kRows; ++row) pixels[row] = own_pixel(corner, row);
+      Next::run(step_, tensors_, shared_, pixels, sums_);
+    } else {
       if constexpr (!kFetchesEarly) fetch_operands(corner);
       store(corner);
     }
   }
 
+  /// The lane's pixel in one of its warp's rows of 8.
+  static FOVEAL_DEVICE OutputPixel own_pixel(const Corner& corner, int row) {
+    const int number = warp_m() * P::kFragmentsM * 16 + row * 8 + lane() / 4;
+    const Corner place = place_of(number);
+    OutputPixel pixel = {corner.image + place.image, corner.y + place.y, corner.x + place.x};
+    pixel.exists = (kTilePixels == P::kWarpsM * P::kFragmentsM * 16 || number < kTilePixels) &&
+                   (P::kImages % P::kTileImages == 0 || pixel.image < P::kImages) &&
+                   (P::kOutHeight % P::kTileHeight == 0 || pixel.y < P::kOutHeight) &&
+                   (P::kOutWidth % P::kTileWidth == 0 || pixel.x < P::kOutWidth);
+    return pixel;
+  }
+
   FOVEAL_DEVICE Piece own_piece(const Corner& corner, int own) const {
     const int piece = own * kSplit + warp_k();
-    const int number = warp_m() * P::kFragmentsM * 16 + piece / kPiecesPerRow * 8 + lane() / 4;
-    const Corner place = place_of(number);
+    const OutputPixel pixel = own_pixel(corner, piece / kPiecesPerRow);
     const int vector =
         ((filter_block() % kFilterBlocks * P::kWarpsN + warp_n()) * kPiecesPerRow + piece % kPiecesPerRow) * 4 +
         lane() % 4;
-    Piece result = {{corner.image + place.image, corner.y + place.y, corner.x + place.x, group(), vector}};
-    const bool exists = (kPieces % kSplit == 0 || piece < kPieces) &&
-                        (kTilePixels == P::kWarpsM * P::kFragmentsM * 16 || number < kTilePixels) &&
-                        (P::kImages % P::kTileImages == 0 || result.at[0] < P::kImages) &&
-                        (P::kOutHeight % P::kTileHeight == 0 || result.at[1] < P::kOutHeight) &&
-                        (P::kOutWidth % P::kTileWidth == 0 || result.at[2] < P::kOutWidth) &&
+    Piece result = {{pixel.image, pixel.y, pixel.x, group(), vector}};
+    const bool exists = (kPieces % kSplit == 0 || piece < kPieces) && pixel.exists &&
                         (P::kFilters % kTileN == 0 || vector * kWidth < P::kFilters);
     result.count = exists ? (P::kFilters % kWidth == 0 ? kWidth : P::kFilters - vector * kWidth) : 0;
     return result;
@@ -374,9 +395,9 @@ class ConvMma {
   typename Body::Operands operands_[kOwnPieces];
 };
 
-template <class P, class Body, class Pointers>
+template <class P, class Body, class Activation = void, class Pointers>
 FOVEAL_DEVICE void conv_mma(const Launch& launch, const Pointers& tensors) {
-  ConvMma<P, Body, Pointers>(launch, tensors, ptx::dynamic_shared()).run();
+  ConvMma<P, Body, Activation, Pointers>(launch, tensors, ptx::dynamic_shared()).run();
 }
 
 }  // namespace foveal::kernels

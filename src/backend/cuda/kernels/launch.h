@@ -21,6 +21,7 @@ struct Launch {
   Fault* status;
   unsigned long long* trace;  ///< null, or where the step records when it ended, in nanoseconds
   Trigger trigger;
+  int backwards;                ///< whether it begins at its tensors' ends
   unsigned long long* entered;  ///< null, or where it records when it started
 };
 

@@ -9,7 +9,8 @@ template <class P, class Body, class Pointers>
 FOVEAL_DEVICE void map(const Launch& launch, const Pointers& tensors) {
   using Index = typename P::Index;
   Step step(launch);
-  const Index at[] = {static_cast<Index>(blockIdx.x) * P::kThreads + static_cast<Index>(threadIdx.x)};
+  const Index at[] = {static_cast<Index>(step.part_for(blockIdx.x, gridDim.x)) * P::kThreads +
+                      static_cast<Index>(threadIdx.x)};
   const float no_results[Body::kWidth] = {};
   step.begin();
   step.work_done();

@@ -11,6 +11,12 @@ struct alignas(16) Words {
   unsigned at[4];
 };
 
+/// One lane's vector of a convolution's results.
+struct Piece {
+  int at[5];  // image, y, x, group, vector
+  int count;  // of its elements that exist
+};
+
 /// Starts copying the first `bytes` of 16, and fills the rest with zeros. Nothing is read where `bytes` is 0.
 FOVEAL_DEVICE void copy_async(char* to, const void* from, int bytes = 16) {
 #if FOVEAL_ARCH >= 80

@@ -42,7 +42,8 @@ FOVEAL_DEVICE void window(const Launch& launch, const Pointers& tensors) {
   constexpr int kSpan = (P::kColumns - 1) * P::kStrideX + (P::kTapsX - 1) * P::kDilationX + 1;
 
   Step step(launch);
-  const Index thread = static_cast<Index>(blockIdx.x) * P::kThreads + static_cast<Index>(threadIdx.x);
+  const Index thread =
+      static_cast<Index>(step.part_for(blockIdx.x, gridDim.x)) * P::kThreads + static_cast<Index>(threadIdx.x);
   const int vector = thread % kVectors;
   const int x = thread / kVectors % kRuns * P::kColumns;
   const int y = thread / kVectors / kRuns % P::kOutHeight;

@@ -13,7 +13,7 @@ class Packer {
   Packer(const WindowProblem& problem, const MmaTile& tile)
       : problem_(problem), tile_(tile), geometry_(problem, tile) {}
 
-  int64_t block_bytes() const { return tile_.filters() * 4 + geometry_.chunks * geometry_.weight_bytes; }
+  int64_t bytes() const { return problem_.groups * geometry_.filter_blocks * block_bytes(); }
 
   void operator()(std::byte* packed) const {
     refuse_overflow();
@@ -35,6 +35,8 @@ class Packer {
   }
 
  private:
+  int64_t block_bytes() const { return tile_.filters() * 4 + geometry_.chunks * geometry_.weight_bytes; }
+
   /// An infinite weight would reach a result that is stored in FP32 unreported.
   void refuse_overflow() const {
     for (const float weight : problem_.conv->weights.as<float>()) {
@@ -42,7 +44,7 @@ class Packer {
       fail(ErrorKind::numeric,
            "{} has a weight of {}, which overflows FP16. Let foveal verify find the layers to hold in FP32 with "
            "--keep-fp32, or use the precision fp32",
-           ir::describe(problem_.plan.graph, problem_.op), weight);
+           ir::describe(problem_.plan.graph, *problem_.layer), weight);
     }
   }
 
@@ -51,7 +53,7 @@ class Packer {
   int64_t warp_halves() const { return geometry_.steps * step_halves(); }
 
   int64_t place_of_filter(int64_t filter) const {
-    const int64_t width = tile_.vector_width();
+    const int64_t width = problem_.follower != nullptr ? 2 : tile_.vector_width();
     const int64_t own = filter % (tile_.fragments_n * 8);
     const int64_t fragment = own / (4 * width) * (width / 2) + own % width / 2;
     const int64_t column = own / width % 4 * 2 + own % 2;
@@ -92,7 +94,7 @@ Kernel build(const WindowProblem& problem, const MmaTile& tile) {
   const MmaGeometry geometry(problem, tile);
   const bool unrolls = tile.weights_in_registers != 0 || geometry.steps * tile.fragments_m * tile.fragments_n <= 160;
   Source source(problem.plan, problem.op);
-  problem.describe(source, tile.vector_width());
+  problem.describe(source, (problem.follower != nullptr ? slab_of(problem) : tile).vector_width());
   const std::initializer_list<std::pair<const char*, int64_t>> constants = {
       {"kTileImages", tile.images},
       {"kTileHeight", tile.height},
@@ -117,6 +119,7 @@ Kernel build(const WindowProblem& problem, const MmaTile& tile) {
       {"kImageBytes", geometry.image_bytes},
       {"kPatchBytes", geometry.patch_bytes},
       {"kPartialsOffset", geometry.partials_offset},
+      {"kFollowerFilters", problem.follower_filters()},
       {"kUnrollRows", unrolls ? problem.window.y.size : 1}};
   for (const auto& [name, constant] : constants) source.set(name, constant);
   source.set_flag("kInGroups", tile.in_groups != 0);
@@ -124,23 +127,50 @@ Kernel build(const WindowProblem& problem, const MmaTile& tile) {
   source.set_flag("kWeightsInRegisters", tile.weights_in_registers != 0);
 
   const Packer packer(problem, tile);
-  Kernel kernel = source.finish({"conv_mma.cuh", "conv_mma<P, Body>", tile.warps() * 32});
+  if (problem.follower != nullptr) {
+    source.set("kSlabFragments", slab_of(problem).fragments_n);
+    source.set("kFollowerOffset", geometry.follower_offset);
+    source.add_term("Activation", problem.conv->epilogue, "", true);
+  }
+  const char* call = problem.follower != nullptr ? "conv_mma<P, Body, Activation>" : "conv_mma<P, Body>";
+  Kernel kernel = source.finish({"conv_mma.cuh", call, tile.warps() * 32});
   kernel.name = name_of(tile);
   kernel.blocks = geometry.blocks;
   kernel.shared_bytes = static_cast<int>(geometry.shared_bytes);
-  kernel.weight_bytes = static_cast<size_t>(problem.groups * geometry.filter_blocks * packer.block_bytes());
+  kernel.weight_bytes = static_cast<size_t>(packer.bytes() + geometry.follower_bytes);
   kernel.pack = packer;
+  if (problem.follower == nullptr) return kernel;
+  kernel.name += fmt::format(", then 1x1 to {}", problem.follower_filters());
+  kernel.pack = [packer, next = Packer(problem.of_follower(), slab_of(problem))](std::byte* packed) {
+    packer(packed);
+    next(packed + packer.bytes());
+  };
   return kernel;
 }
 
 }  // namespace
 
+bool can_join(const ir::Conv& first, const ir::Conv& second, const Machine& machine) {
+  // A warp holds all that lies between them. More filters after that take as long joined as apart.
+  constexpr int64_t kMostFilters = 128;
+  constexpr int64_t kLongestSide = 7;
+  constexpr int64_t kOtherBytes = 9216;  // the smallest tile's patches, and the second's bias
+  const auto& [down, across] = first.window;
+  const int64_t between = first.bias.size();
+  const int64_t after = round_up(second.bias.size(), 16);
+  if (first.groups != 1 || std::max(down.size, across.size) > kLongestSide || across.stride > kLongestSide ||
+      between % 16 != 0 || std::max(between, after) > kMostFilters) {
+    return false;
+  }
+  // The smallest tile has two stages of 16 channels, and a folded image at most as much in one.
+  const int64_t weights = (down.size * across.size * 2 * 16 + after) * between;
+  return 2 * weights + kOtherBytes <= machine.shared_per_block;
+}
+
 std::optional<Recipe> conv_mma_recipe(const WindowProblem& problem, const Machine& machine) {
   const MmaGeometry smallest(problem, smallest_tile(problem));
-  if (!machine.uses_tensor_cores || smallest.shared_bytes > machine.shared_per_block / 2 ||
-      smallest.patch_units > 640) {
-    return std::nullopt;
-  }
+  const bool fits = smallest.shared_bytes <= machine.shared_per_block / 2 && smallest.patch_units <= 640;
+  if (problem.follower == nullptr && !(machine.uses_tensor_cores && fits)) return std::nullopt;
   return Recipe{[=] { return mma_candidates(problem, machine); },
                 [=](const Choice& choice) { return build(problem, choice.as<MmaTile>()); }};
 }

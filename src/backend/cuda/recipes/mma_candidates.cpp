@@ -75,6 +75,7 @@ class Search {
   }
 
   void vary_filters(MmaTile tile) {
+    if (problem_.follower != nullptr) return take_all_filters(tile);
     for (const int warps_n : {1, 2, 3, 4, 5, 8}) {
       for (const int fragments_n : {2, 4, 6, 8, 10, 12, 16}) {
         if (fragments_n > 10 && tile.in_groups == 0) continue;
@@ -89,18 +90,29 @@ class Search {
     }
   }
 
+  /// For a follower, each warp must end with whole pixels.
+  void take_all_filters(MmaTile tile) {
+    tile.warps_n = tile.split_rows = tile.split_channels = 1;
+    tile.fragments_n = static_cast<int>(problem_.filters / 8);
+    if (tile.fragments_m * tile.fragments_n <= 32) vary_chunk(tile);
+  }
+
   void vary_split(MmaTile tile) {
     const auto rows = static_cast<int>(problem_.window.y.size);
     for (int split_rows = 1; split_rows <= std::min(rows, 7); split_rows += std::max(rows - 1, 1)) {
       for (const int split_channels : {1, 2, 3, 4, 5, 8, 16}) {
         tile.split_rows = split_rows;
         tile.split_channels = split_channels;
-        if (tile.warps() < 2 || tile.warps() > 16) continue;
-        for (const int chunk : chunks_) {
-          tile.chunk = chunk;
-          if (chunk / 16 % split_channels == 0) vary_staging(tile);
-        }
+        vary_chunk(tile);
       }
+    }
+  }
+
+  void vary_chunk(MmaTile tile) {
+    if (tile.warps() < 2 || tile.warps() > 16) return;
+    for (const int chunk : chunks_) {
+      tile.chunk = chunk;
+      if (chunk / 16 % tile.split_channels == 0) vary_staging(tile);
     }
   }
 

@@ -38,13 +38,20 @@ struct Work {
     // Warps that hold the same weights in registers each load them, partly from L1.
     weight_bytes =
         real(geometry.weight_bytes) * chunks * (tile.weights_in_registers != 0 ? std::cbrt(tile.warps_m) : 1);
-    outputs = tile.pixels() * tile.filters();
+    outputs = tile.pixels() * real(geometry.follower_filters > 0 ? geometry.follower_filters : tile.filters());
     const double per_unit = geometry.is_async ? 36 + 14 / chunks : 70;
     instructions = tile.warps() * (issued + 16) + patch_bytes / 16 / 32 * per_unit + outputs * 0.43;
+    if (geometry.follower_filters == 0) return;
+    const double pairs = tile.fragments_n / 2.0 * real(geometry.follower_filters) / 16;
+    follower_products = 2 * pairs * tile.fragments_m;
+    fragment_loads += pairs;
+    weight_bytes += real(geometry.follower_bytes);
+    instructions += tile.warps() * (follower_products + pairs) + tile.pixels() * tile.filters() * 0.2;
   }
 
-  double steps;  // this and the next two are of one warp
+  double steps;  // this and the next three are of one warp
   double products;
+  double follower_products = 0;
   double fragment_loads;
   double patch_bytes;
   double lines;
@@ -70,7 +77,8 @@ double mma_cost(const MmaTile& tile, const MmaGeometry& geometry, const Machine&
   const double weights = work.weight_bytes / tiles_per_block;
   const double partials = tile.split() > 1 ? work.outputs * tile.split() * 8 : 0;
   const double per_product = tile.in_groups != 0 ? kClocksPerGroupProduct + 6.0 / tile.fragments_n : kClocksPerProduct;
-  const double tensor = work.products * per_product * std::ceil(warps * together / kSchedulers) / together;
+  const double tensor = (work.products * per_product + work.follower_products * kClocksPerProduct) *
+                        std::ceil(warps * together / kSchedulers) / together;
   const double shared =
       (warps * work.fragment_loads * 512 + work.patch_bytes + weights + partials) / kSharedBytesPerClock;
   const double issue = work.instructions / kSchedulers;

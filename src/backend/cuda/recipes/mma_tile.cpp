@@ -38,7 +38,14 @@ int64_t patch_extent(const ir::Slide& slide, int64_t outputs) {
 }
 
 MmaTile smallest_tile(const WindowProblem& problem) {
-  return {1, 1, 1, 1, 1, 1, 1, 1, 2, fold_of(problem) != 0 ? static_cast<int>(depth_of(problem)) : 16, 2, 0, 0, 0};
+  const int fragments_n = problem.follower != nullptr ? static_cast<int>(problem.filters / 8) : 2;
+  const int chunk = fold_of(problem) != 0 ? static_cast<int>(depth_of(problem)) : 16;
+  return {1, 1, 1, 1, 1, 1, 1, 1, fragments_n, chunk, 2, 0, 0, 0};
+}
+
+MmaTile slab_of(const WindowProblem& problem) {
+  const int fragments_n = round_up(problem.follower_filters(), 16) % 32 == 0 ? 4 : 2;
+  return {1, 1, 1, 1, 1, 1, 1, 1, fragments_n, static_cast<int>(problem.filters), 2, 0, 0, 0};
 }
 
 MmaGeometry::MmaGeometry(const WindowProblem& problem, const MmaTile& tile) : fold(fold_of(problem)) {
@@ -81,11 +88,20 @@ MmaGeometry::MmaGeometry(const WindowProblem& problem, const MmaTile& tile) : fo
     shared_bytes = std::max(shared_bytes, partials_offset + partials);
   }
 
+  if (problem.follower != nullptr) {
+    follower_filters = round_up(problem.follower_filters(), 16);
+    follower_offset = shared_bytes;
+    follower_bytes = follower_filters * (4 + 2 * problem.filters);
+    shared_bytes += follower_bytes;
+  }
+
   int64_t held = tile.weights_in_registers != 0 ? steps * tile.fragments_n * 2 : 4 * tile.fragments_n;
   if (tile.in_groups != 0) held = tile.tile_step != 0 ? 2 * tile.fragments_n + 8 : 8;  // only the bias
   const int64_t loader = is_async ? (chunks > 1 ? 3 : 1) * ceil_div(patch_units, tile.warps() * 32) : 40;
   const int64_t rest = tile.tile_step != 0 ? 24 : (tile.in_groups != 0 ? 20 : 8);
-  registers = round_up(rest + tile.fragments_m * (4 * tile.fragments_n + 9) + held + loader, 8);
+  // A follower has half of the sums as its input, and a slab's sums and operands.
+  const int64_t per_fragment = std::max(4 * tile.fragments_n, follower_filters > 0 ? 2 * tile.fragments_n + 32 : 0);
+  registers = round_up(rest + tile.fragments_m * (per_fragment + 9) + held + loader, 8);
 }
 
 int64_t resident_blocks(const MmaTile& tile, const MmaGeometry& geometry, const Machine& machine) {

@@ -34,6 +34,9 @@ int64_t depth_of(const WindowProblem& problem);
 ir::Slide slide_in_patch(ir::Slide slide, int64_t outputs);
 int64_t patch_extent(const ir::Slide& slide, int64_t outputs);
 
+/// How the weights of a problem's follower lie: its filter blocks are the slabs of kernels/follower.cuh.
+MmaTile slab_of(const WindowProblem& problem);
+
 /// What follows from a tile.
 struct MmaGeometry {
   MmaGeometry(const WindowProblem& problem, const MmaTile& tile);
@@ -55,6 +58,9 @@ struct MmaGeometry {
   int64_t patch_bytes;
   int64_t weight_bytes;  ///< of one chunk
   int64_t partials_offset = 0;
+  int64_t follower_filters = 0;  ///< in whole slabs
+  int64_t follower_offset = 0;
+  int64_t follower_bytes = 0;
   int64_t shared_bytes;
   int64_t registers;  ///< an estimate
 };

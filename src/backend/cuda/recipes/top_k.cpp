@@ -2,6 +2,7 @@
 
 #include "backend/cuda/kernels/launch.h"
 #include "backend/cuda/recipes/recipes.h"
+#include "backend/cuda/recipes/shortlist.h"
 
 namespace foveal::backend::cuda {
 namespace {
@@ -22,7 +23,7 @@ Kernel build_top_k(const ir::Plan& plan, const ir::Op& op, const Machine& machin
   Kernel kernel = source.finish({.header = "top_k.cuh",
                                  .call = "top_k<P>",
                                  .threads = kernels::kNmsThreads,
-                                 .spends_registers = shape[0] <= machine.multiprocessors});
+                                 .spends_registers = is_sparse(shape[0] * kernels::kNmsThreads, machine)});
   kernel.name = fmt::format("top {} of {}", count, shape[1]);
   kernel.blocks = shape[0];
   kernel.scratch_bytes = static_cast<size_t>(shape[0] * scratch_keys) * sizeof(uint64_t);

@@ -4,11 +4,16 @@ namespace foveal::backend::cuda {
 
 using namespace ir;
 
-WindowProblem::WindowProblem(const Plan& whole, const Op& own) : plan(whole), op(own), conv(own.as<Conv>()) {
+WindowProblem::WindowProblem(const Plan& whole, const Op& own)
+    : plan(whole),
+      op(own),
+      layer(whole.feeder(own) != nullptr ? whole.feeder(own) : &own),
+      conv(layer->as<Conv>()),
+      follower(layer != &own ? own.as<Conv>() : nullptr) {
   input = conv != nullptr ? conv->input : op.as<Pool>()->input;
   window = conv != nullptr ? conv->window : op.as<Pool>()->window;
   const Shape& from = plan.graph[input].shape;
-  const Shape& to = plan.graph[op.output()].shape;
+  const Shape& to = plan.graph[layer->output()].shape;
   const auto stride = [&](size_t axis) { return from[axis] == 1 ? 0 : plan.placement(input).strides[axis]; };
   groups = conv != nullptr ? conv->groups : 1;
   channels = from[1] / groups;
@@ -42,6 +47,15 @@ WindowProblem::WindowProblem(const Plan& whole, const Op& own) : plan(whole), op
   pixel_stride = step;
 }
 
+WindowProblem WindowProblem::of_follower() const {
+  WindowProblem next = *this;
+  next.layer = &op;
+  next.conv = std::exchange(next.follower, nullptr);
+  next.window = {};
+  next.channels = std::exchange(next.filters, follower_filters());
+  return next;
+}
+
 bool WindowProblem::loads_vectors(int count) const {
   const auto aligned = [&](int64_t stride) { return is_aligned(plan, input, stride, count); };
   return count == 1 || (channel_stride == 1 && aligned(image_stride) && aligned(row_stride) && aligned(pixel_stride) &&
@@ -58,7 +72,7 @@ void WindowProblem::describe(Source& source, int vector_width) const {
   const Expr channel = index(3, own_groups) * own_filters +
                        index(4, ceil_div(own_filters, vector_width)) * vector_width + index(5, vector_width);
   const Index at = {pixel[0], channel, pixel[1], pixel[2]};
-  const Expr value = conv != nullptr ? substitute(conv->epilogue, at) : accumulator();
+  const Expr value = conv != nullptr ? substitute(op.as<Conv>()->epilogue, at) : accumulator();
   source.add_body("Body", {op.output(), at, value, vector_width, 5, conv == nullptr});
 
   source.declare(fmt::format("using Input = {};", type_of(input_type())));
@@ -72,7 +86,7 @@ void WindowProblem::describe(Source& source, int vector_width) const {
       {"kOutWidth", out_width},
       {"kGroups", own_groups},
       {"kChannels", is_depthwise() ? groups : channels},
-      {"kFilters", own_filters},
+      {"kFilters", follower != nullptr ? filters : own_filters},
       {"kImageStride", image_stride},
       {"kChannelStride", channel_stride},
       {"kRowStride", row_stride},

@@ -6,8 +6,13 @@ namespace foveal::backend::cuda {
 
 /// A Conv or a Pool in the form that its kernels see. A pointwise Conv is simplified: its stride moves into the
 /// input's, and its pixels become one long row where memory allows, so that no tile is wasted on edges.
+/// For a Conv with a feeder it describes the feeder, and has the Conv as its `follower`.
 struct WindowProblem {
   WindowProblem(const ir::Plan& whole, const ir::Op& own);
+
+  /// The follower, as far as the order of its weights goes.
+  WindowProblem of_follower() const;
+  int64_t follower_filters() const { return follower != nullptr ? follower->bias.size() : 0; }
 
   bool is_depthwise() const { return conv != nullptr && groups > 1 && channels == 1 && filters == 1; }
   int64_t taps() const { return window.y.size * window.x.size; }
@@ -25,7 +30,9 @@ struct WindowProblem {
 
   const ir::Plan& plan;
   const ir::Op& op;
-  const ir::Conv* conv;  ///< null for a Pool
+  const ir::Op* layer;       ///< `op`, or its feeder
+  const ir::Conv* conv;      ///< the layer's; null for a Pool
+  const ir::Conv* follower;  ///< null without a feeder
   ir::ValueId input;
   ir::Window window;
   int64_t groups = 1;

@@ -20,6 +20,7 @@
 #define __float_as_uint(value) __builtin_bit_cast(unsigned, value)
 #define threadIdx foveal::simulator::thread_index
 #define blockIdx foveal::simulator::block_index
+#define gridDim foveal::simulator::grid_size
 
 // Fibers change only at barriers, so everything is atomic.
 inline int atomicAdd(int* word, int value) { return (*word += value) - value; }

@@ -1,0 +1,63 @@
+// A pointwise layer needs nothing but one pixel of the layer before it. Where that has no other reader, one kernel can
+// compute both, and what lies between them is never stored.
+#include <algorithm>
+
+#include "ir/precision.h"
+#include "passes/passes.h"
+
+namespace foveal::passes {
+namespace {
+
+using namespace ir;
+
+bool is_activation(const Expr& epilogue) {
+  return std::ranges::all_of(references(epilogue), [](const Reference& node) { return node.fn == Fn::accumulator; });
+}
+
+/// The place of the op that alone reads what the one at `place` writes in FP16.
+std::optional<size_t> only_reader(const Graph& graph, const Uses& uses, size_t place) {
+  const ValueId id = graph.ops[place].output();
+  if (graph[id].dtype != DType::f16 || uses.is_output[id] || uses.readers[id].size() != 1) return std::nullopt;
+  return uses.readers[id][0];
+}
+
+/// Every Conv reads a copy of its input.
+std::optional<size_t> only_reader_of_copy(const Graph& graph, const Uses& uses, size_t place) {
+  const ValueId id = graph.ops[place].output();
+  const std::optional<size_t> copy = only_reader(graph, uses, place);
+  if (!copy || graph[graph.ops[*copy].output()].shape != graph[id].shape) return std::nullopt;
+  const Expr load = moved_by(graph.ops[*copy]);
+  const bool is_copy = load && source_of(load) == id && position_of(load) == indices(graph[id].shape);
+  return is_copy ? only_reader(graph, uses, *copy) : std::nullopt;
+}
+
+bool only_mixes_its_input(const Op& op) {
+  const auto* conv = op.as<Conv>();
+  if (conv == nullptr || conv->window != Window{} || conv->groups != 1) return false;
+  return std::ranges::none_of(loads(conv->epilogue), [&](const Expr& load) { return source_of(load) == conv->input; });
+}
+
+}  // namespace
+
+bool join_layers(Graph& graph, const Uses& uses, const Target& target) {
+  if (!target.can_join) return false;
+  bool changed = false;
+  for (size_t place = 0; place < graph.ops.size(); ++place) {
+    const Op& op = graph.ops[place];
+    const auto* first = op.as<Conv>();
+    if (first == nullptr || graph[first->input].is_handed_on || !is_activation(first->epilogue)) continue;
+    Value& between = graph[op.output()];
+    const std::optional<size_t> reader = only_reader_of_copy(graph, uses, place);
+    if (!reader || between.shape[0] * between.shape[2] * between.shape[3] < target.join_from_pixels) continue;
+    Op& next = graph.ops[*reader];
+    if (!only_mixes_its_input(next) || keeps_fp32(graph, op) || keeps_fp32(graph, next) ||
+        !target.can_join(*first, *next.as<Conv>())) {
+      continue;
+    }
+    next.as<Conv>()->input = op.output();
+    between.is_handed_on = changed = true;
+  }
+  return changed;
+}
+
+}  // namespace foveal::passes
