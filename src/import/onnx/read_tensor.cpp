@@ -109,7 +109,7 @@ Tensor from_bytes(const Fields& fields, std::span<const std::byte> bytes) {
     size_t i = 0;
     for (float& value : tensor.as<float>()) value = widen(fields.type, unaligned_at<uint16_t>(bytes, i++));
   } else {
-    std::ranges::copy(bytes, tensor.data());
+    std::copy_n(bytes.data(), bytes.size(), tensor.data());  // GCC 12 makes ranges::copy go byte by byte
   }
   return tensor;
 }
