@@ -148,6 +148,20 @@ class Suppression {
     }
   }
 
+  /// A rotated box also falls to one that has fallen itself. Few are left to try that on, so all threads share each.
+  FOVEAL_DEVICE void meet_the_fallen(const Key* keys, int first) {
+    const Key alive = shared_.alive;
+    __syncthreads();
+    for (int i = threadIdx.x; i < first && alive != 0; i += kNmsThreads) {
+      const portable::DetectionRow better = row_of(keys[i]);
+      for (Key left = alive; left != 0; left &= left - 1) {
+        const int candidate = __popcll(~left & (left - 1));
+        if (suppresses(better, shared_.round[candidate])) atomicAnd(&shared_.alive, ~(Key{1} << candidate));
+      }
+    }
+    __syncthreads();
+  }
+
   /// Appends the survivors among `count` candidates from `first` on to the `kept` rows, up to `limit`, and returns
   /// their number.
   FOVEAL_DEVICE int suppress(const Key* keys, int first, int count, int kept, int limit) {
@@ -164,19 +178,15 @@ class Suppression {
     if (const int candidate = thread / kHelpers; P::kSuppresses && candidate < count) {
       const portable::DetectionRow row = shared_.round[candidate];
       bool falls = false;
-      if constexpr (P::kRotated) {
-        for (int i = thread % kHelpers; i < first + candidate && !falls; i += kHelpers)
-          falls = suppresses(row_of(keys[i]), row);
-      } else {
-        for (int i = thread % kHelpers; i < kept; i += kHelpers) falls |= suppresses(header_[1 + i], row);
-        Key better = 0;
-        for (int i = thread % kHelpers; i < candidate; i += kHelpers)
-          better |= Key{suppresses(shared_.round[i], row)} << i;
-        if (better != 0) atomicOr(&shared_.beaten_by[candidate], better);
-      }
-      if (falls) atomicAnd(&shared_.alive, ~(Key{1} << candidate));
+      for (int i = thread % kHelpers; i < kept; i += kHelpers) falls |= suppresses(header_[1 + i], row);
+      Key better = 0;
+      for (int i = thread % kHelpers; i < candidate; i += kHelpers)
+        better |= Key{suppresses(shared_.round[i], row)} << i;
+      if (better != 0) atomicOr(&shared_.beaten_by[candidate], better);
+      if (falls || (P::kRotated && better != 0)) atomicAnd(&shared_.alive, ~(Key{1} << candidate));
     }
     __syncthreads();
+    if constexpr (P::kSuppresses && P::kRotated) meet_the_fallen(keys, first);
 
     if (thread == 0) {
       const Key alive = shared_.alive;
