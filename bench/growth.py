@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import statistics
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,9 +12,11 @@ import cv2
 import measure
 import numpy as np
 import onnx
+import onnx.compose
 import onnx.parser
 from numpy.typing import NDArray
 
+NETWORKS = ["yolov8n", "yolov5s", "yolo11n", "yolo26n", "googlenet"]
 # Each takes `x{i}` to `x{j}`. A name that ends in {i} and is in WEIGHTS is a weight of that block's own.
 BLOCKS = {
     "convolutions": """a{i} = Conv<pads = [1, 1, 1, 1]>(x{i}, filters{i})  s{i} = Sigmoid(a{i})  m{i} = Mul(a{i}, s{i})
@@ -41,6 +44,21 @@ def save_network(path: Path, block: str, nodes: int) -> Path:
     body = "\n".join(block.format(i=i, j=i + 1) for i in range(count))
     weights = {name: random.uniform(-0.05, 0.05, shape).astype(np.float32) for name, shape in shapes.items()}
     return save(path, f"(float[1, 16, 32, 32] x0) => (float[1, 16, 32, 32] x{count}) {{ {body} }}", weights)
+
+
+def save_copies(path: Path, network: Path, copies: int) -> Path:
+    """Side by side. Each has weights of its own, or they would be packed only once."""
+    model = onnx.load(network)
+    graph = onnx.GraphProto(name="copies")
+    for number in range(copies):
+        copy = onnx.compose.add_prefix(model, f"{number}/").graph
+        for tensor in copy.initializer:
+            if tensor.data_type == onnx.TensorProto.FLOAT and len(tensor.dims) > 1:
+                scaled = onnx.numpy_helper.to_array(tensor) * np.float32(1 + number / 1000)
+                tensor.CopyFrom(onnx.numpy_helper.from_array(scaled, tensor.name))
+        graph.MergeFrom(copy)
+    onnx.save(onnx.helper.make_model(graph, ir_version=model.ir_version, opset_imports=model.opset_import), path)
+    return path
 
 
 def save_detector(path: Path, boxes: int, family: str) -> Path:
@@ -77,9 +95,20 @@ def measured(models: list[Path], field: str, flags: Sequence[object], options: a
     return [*cells([*map(statistics.median, times)]), cells([*map(min, times)])[1], *cells(peaks)]
 
 
+def control(rounds: int) -> list[str]:
+    """Work that is linear beyond doubt, to show how far the machine alone moves a ratio."""
+    program = "import time; start = time.perf_counter(); b'x' * ({} << 20); print((time.perf_counter() - start) * 1000)"
+    runs = [
+        [float(measure.output_of(sys.executable, "-c", program.format(m))) for m in (100, 1000)] for _ in range(rounds)
+    ]
+    times = list(zip(*runs, strict=True))
+    return [*cells([*map(statistics.median, times)]), cells([*map(min, times)])[1], "", "", "", ""]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-    parser.add_argument("--nodes", type=int, nargs="+", default=[300, 2000], help="YOLO's, and a large transformer's")
+    parser.add_argument("--networks", nargs="*", default=NETWORKS, help="yardstick names or .onnx files")
+    parser.add_argument("--nodes", type=int, nargs="*", default=[300, 2000], help="YOLO's, and a large transformer's")
     parser.add_argument("--boxes", type=int, default=8400, help="the usual number: every anchor of YOLOv8")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--rounds", type=int, default=5)
@@ -91,6 +120,11 @@ def main() -> None:
         paths = {1: Path(folder, "usual.onnx"), 10: Path(folder, "large.onnx")}
         picture = Path(folder, "black.png")
         cv2.imwrite(str(picture), np.zeros((32, 32, 3), np.uint8))
+        for name in options.networks:
+            network = measure.network_file(name, Path(folder))
+            models = [save_copies(path, network, times) for times, path in paths.items()]
+            title = f"Loading {network.stem}, {len(onnx.load(network).graph.node)} nodes"
+            table.append([title, *measured(models, "load_ms", [], options), "", ""])
         for nodes, (title, block) in itertools.product(options.nodes, BLOCKS.items()):
             models = [save_network(path, block, times * nodes) for times, path in paths.items()]
             counts = cells([count_instructions(model) / 1e6 for model in models]) if options.count else ["", ""]
@@ -99,6 +133,7 @@ def main() -> None:
             models = [save_detector(path, times * options.boxes, family) for times, path in paths.items()]
             flags = picture, "--family", family
             table.append([f"A call: {title} boxes", *measured(models, "p50_ms", flags, options), "", ""])
+    table.append(["Without foveal: filling 100 MiB", *control(options.rounds)])
     measure.print_table(table)
 
 
