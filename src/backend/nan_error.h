@@ -17,9 +17,9 @@ namespace foveal::backend {
   }
   const char* joint = ", from";
   for (const ir::Step& step : plan.steps) {
-    const ir::Op& op = plan.op(step);
-    if (op.origins.empty() || &plan.buffer(op.output()) != &buffer) continue;
-    where += fmt::format("{} {}", std::exchange(joint, " or"), ir::describe(plan.graph, op));
+    if (plan.op(step).origins.empty() || &plan.buffer(plan.op(step).output()) != &buffer) continue;
+    for (const ir::Op& op : plan.ops_of(step))
+      where += fmt::format("{} {}", std::exchange(joint, " or"), ir::describe(plan.graph, op));
   }
   fail(ErrorKind::numeric, "the model produced NaN{}. Check its weights and the input", where);
 }

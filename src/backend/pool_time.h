@@ -23,11 +23,11 @@ class PoolTime {
   PoolTime& operator=(const PoolTime&) = delete;
   ~PoolTime() { --shared().calls; }
 
-  /// What the pool did for others before this call began is nearly all for their networks.
+  /// What the pool did for others before this call began is nearly all for their networks, or on a GPU their uploads.
   std::chrono::nanoseconds lap(Activity activity) {
     const std::lock_guard lock(shared().mutex);
-    return shared().threads.lap() +
-           (activity == Activity::network ? std::exchange(of_other_calls_, {}) : std::chrono::nanoseconds());
+    const bool is_theirs = activity == Activity::network || activity == Activity::upload;
+    return shared().threads.lap() + (is_theirs ? std::exchange(of_other_calls_, {}) : std::chrono::nanoseconds());
   }
 
  private:

@@ -99,7 +99,8 @@ std::string to_string(const Expr& expr) {
 
 std::string to_string(const Graph& graph) {
   const auto declare = [&](ValueId id) {
-    return fmt::format("v{}: {} {}", id, name_of(graph[id].dtype), foveal::to_string(graph[id].shape));
+    return fmt::format("v{}: {} {}{}", id, name_of(graph[id].dtype), foveal::to_string(graph[id].shape),
+                       graph[id].is_handed_on ? ", handed on" : "");
   };
   std::string text;
   for (const Port& port : graph.inputs) text += fmt::format("{} = input {}\n", declare(port.value), port.name);

@@ -21,20 +21,26 @@ std::optional<size_t> only_reader(const Graph& graph, const Uses& uses, size_t p
   return uses.readers[id][0];
 }
 
-/// Every Conv reads a copy of its input.
-std::optional<size_t> only_reader_of_copy(const Graph& graph, const Uses& uses, size_t place) {
-  const ValueId id = graph.ops[place].output();
-  const std::optional<size_t> copy = only_reader(graph, uses, place);
-  if (!copy || graph[graph.ops[*copy].output()].shape != graph[id].shape) return std::nullopt;
-  const Expr load = moved_by(graph.ops[*copy]);
-  const bool is_copy = load && source_of(load) == id && position_of(load) == indices(graph[id].shape);
-  return is_copy ? only_reader(graph, uses, *copy) : std::nullopt;
+/// Whether `op` is a pointwise Conv that reads `id` as its input, and in no other way.
+bool only_mixes(const Op& op, ValueId id) {
+  const auto* conv = op.as<Conv>();
+  if (conv == nullptr || conv->input != id || conv->window != Window{} || conv->groups != 1) return false;
+  return std::ranges::none_of(loads(conv->epilogue), [&](const Expr& load) { return source_of(load) == id; });
 }
 
-bool only_mixes_its_input(const Op& op) {
-  const auto* conv = op.as<Conv>();
-  if (conv == nullptr || conv->window != Window{} || conv->groups != 1) return false;
-  return std::ranges::none_of(loads(conv->epilogue), [&](const Expr& load) { return source_of(load) == conv->input; });
+/// The place of the pointwise Conv that alone reads the result at `place`. Every Conv reads a copy of its input.
+std::optional<size_t> follower_of(const Graph& graph, const Uses& uses, size_t place) {
+  const std::optional<size_t> copy = only_reader(graph, uses, place);
+  if (!copy) return std::nullopt;
+  const ValueId id = graph.ops[place].output();
+  const ValueId copied = graph.ops[*copy].output();
+  const Expr load = moved_by(graph.ops[*copy]);
+  if (!load || source_of(load) != id || graph[copied].shape != graph[id].shape ||
+      position_of(load) != indices(graph[id].shape)) {
+    return std::nullopt;
+  }
+  const std::optional<size_t> reader = only_reader(graph, uses, *copy);
+  return reader && only_mixes(graph.ops[*reader], copied) ? reader : std::nullopt;
 }
 
 }  // namespace
@@ -47,11 +53,10 @@ bool join_layers(Graph& graph, const Uses& uses, const Target& target) {
     const auto* first = op.as<Conv>();
     if (first == nullptr || graph[first->input].is_handed_on || !is_activation(first->epilogue)) continue;
     Value& between = graph[op.output()];
-    const std::optional<size_t> reader = only_reader_of_copy(graph, uses, place);
+    const std::optional<size_t> reader = follower_of(graph, uses, place);
     if (!reader || between.shape[0] * between.shape[2] * between.shape[3] < target.join_from_pixels) continue;
     Op& next = graph.ops[*reader];
-    if (!only_mixes_its_input(next) || keeps_fp32(graph, op) || keeps_fp32(graph, next) ||
-        !target.can_join(*first, *next.as<Conv>())) {
+    if (keeps_fp32(graph, op) || keeps_fp32(graph, next) || !target.can_join(*first, *next.as<Conv>())) {
       continue;
     }
     next.as<Conv>()->input = op.output();

@@ -42,7 +42,7 @@ void pairs_of_every_kind(Cases& cases) {
     if (i % 4 != 0) x = cases.combine(Fn::add, x, layers.conv(x, shape[1], square(1)));
     const int64_t between = i == 1 ? 128 : random.pick({16, 32, 48, 64, 80});
     ir::Window window = i == 1 ? square(1) : square(random.pick({1, 3, 3}), random.integer(1, 2));
-    if (between > 64) window.y = {};  // or Turing has no room
+    if (between > 48) window.y = {};  // or Turing has no room
     const ValueId first = layers.conv(x, between, window, static_cast<Activation>(random.integer(0, kActivations - 1)));
     const int64_t filters = i == 2 ? 96 : 8 + random_channels(random, 88);
     ValueId y = layers.conv(first, filters, square(1), i % 2 == 0 ? none : silu);

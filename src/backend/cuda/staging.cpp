@@ -156,6 +156,7 @@ void Staging::require_delivered() const {
 
 void Staging::discard() {
   for (Port& port : outputs_) port.undelivered = nullptr;
+  team_.rest();
 }
 
 void Staging::deliver() {

@@ -153,18 +153,22 @@ Kernel build(const WindowProblem& problem, const MmaTile& tile) {
 bool can_join(const ir::Conv& first, const ir::Conv& second, const Machine& machine) {
   // A warp holds all that lies between them. More filters after that take as long joined as apart.
   constexpr int64_t kMostFilters = 128;
-  constexpr int64_t kLongestSide = 7;
-  constexpr int64_t kOtherBytes = 9216;  // the smallest tile's patches, and the second's bias
+  const auto is_usual = [](const ir::Slide& slide) {
+    return slide.size <= 7 && slide.stride <= 2 && slide.dilation == 1;
+  };
   const auto& [down, across] = first.window;
   const int64_t between = first.bias.size();
   const int64_t after = round_up(second.bias.size(), 16);
-  if (first.groups != 1 || std::max(down.size, across.size) > kLongestSide || across.stride > kLongestSide ||
-      between % 16 != 0 || std::max(between, after) > kMostFilters) {
+  if (first.groups != 1 || !is_usual(down) || !is_usual(across) || between % 16 != 0 ||
+      std::max(between, after) > kMostFilters) {
     return false;
   }
-  // The smallest tile has two stages of 16 channels, and a folded image at most as much in one.
-  const int64_t weights = (down.size * across.size * 2 * 16 + after) * between;
-  return 2 * weights + kOtherBytes <= machine.shared_per_block;
+  // A tile of 32 pixels must fit, with two stages of 16 channels. In one row, they have about the largest patch.
+  constexpr int64_t kSlotBytes = 48;
+  constexpr int64_t kPaddingBytes = 2048;
+  const int64_t patch = patch_extent(down, 1) * patch_extent(across, 32) * kSlotBytes;
+  const int64_t stage = patch + down.size * across.size * 16 * between * 2;
+  return 2 * stage + between * after * 2 + kPaddingBytes <= machine.shared_per_block;
 }
 
 std::optional<Recipe> conv_mma_recipe(const WindowProblem& problem, const Machine& machine) {

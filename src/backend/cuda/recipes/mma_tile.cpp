@@ -44,8 +44,10 @@ MmaTile smallest_tile(const WindowProblem& problem) {
 }
 
 MmaTile slab_of(const WindowProblem& problem) {
-  const int fragments_n = round_up(problem.follower_filters(), 16) % 32 == 0 ? 4 : 2;
-  return {1, 1, 1, 1, 1, 1, 1, 1, fragments_n, static_cast<int>(problem.filters), 2, 0, 0, 0};
+  MmaTile slab = smallest_tile(problem);
+  slab.fragments_n = round_up(problem.follower_filters(), 16) % 32 == 0 ? 4 : 2;
+  slab.chunk = static_cast<int>(problem.filters);
+  return slab;
 }
 
 MmaGeometry::MmaGeometry(const WindowProblem& problem, const MmaTile& tile) : fold(fold_of(problem)) {
