@@ -111,6 +111,8 @@ def test_the_other_commands_of_a_page(desk, localised, run, page):
     for name in (".deps", "bench", "bindings", "examples", "pyproject.toml", "tests"):
         (desk / name).symlink_to(ROOT / name)
     (desk / "build").symlink_to(PROGRAM.parent)
+    # CMake refuses the cache of an earlier run, which names another desk.
+    (desk / "build/examples/CMakeCache.txt").unlink(missing_ok=True)
     shutil.copytree(ROOT / "docs", desk / "docs")
     shutil.copy(ROOT / "examples/cpp/detect.cpp", desk / "app.cpp")
     script = "\n".join(lines).replace("scripts/", f"{shlex.quote(str(ROOT))}/scripts/")
