@@ -277,6 +277,7 @@ std::string describe(const Graph& graph, const Op& op);
 /// Throws an internal error that names the first broken rule.
 void verify(const Graph& graph);
 std::string to_string(const Expr& expr);
+std::string to_string(const Window& window);
 std::string to_string(const Graph& graph);
 
 }  // namespace foveal::ir

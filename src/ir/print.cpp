@@ -25,12 +25,6 @@ std::string text_of(const Node& node, const std::vector<std::string>& args) {
   }
 }
 
-std::string text_of(const Window& window) {
-  const auto& [y, x] = window;
-  return fmt::format("{}x{} stride {},{} dilation {},{} pad {},{},{},{}", y.size, x.size, y.stride, x.stride,
-                     y.dilation, x.dilation, y.pad_before, x.pad_before, y.pad_after, x.pad_after);
-}
-
 std::string text_of(const RowMap& rows) {
   std::string text = fmt::format("along {}: ", rows.axis);
   for (const auto& [reducer, term] : rows.statistics)
@@ -47,12 +41,12 @@ std::string text_of(const Primitive& primitive) {
                                              to_string(reduce.epilogue));
                         },
                         [](const Conv& conv) {
-                          return fmt::format("v{} {} groups {} then {}", conv.input, text_of(conv.window), conv.groups,
-                                             to_string(conv.epilogue));
+                          return fmt::format("v{} {} groups {} then {}", conv.input, to_string(conv.window),
+                                             conv.groups, to_string(conv.epilogue));
                         },
                         [](const Pool& pool) {
                           return fmt::format("{} v{} {}", pool.pooling == Pooling::max ? "max" : "average", pool.input,
-                                             text_of(pool.window));
+                                             to_string(pool.window));
                         },
                         [](const TopK& top) { return fmt::format("v{}", top.input); },
                         [](const RowMap& rows) { return text_of(rows); },
@@ -95,6 +89,12 @@ std::string to_string(const Expr& expr) {
     texts[node.get()] = std::move(text);
   }
   return definitions + texts.at(expr.get());
+}
+
+std::string to_string(const Window& window) {
+  const auto& [y, x] = window;
+  return fmt::format("{}x{} stride {},{} dilation {},{} pad {},{},{},{}", y.size, x.size, y.stride, x.stride,
+                     y.dilation, x.dilation, y.pad_before, x.pad_before, y.pad_after, x.pad_after);
 }
 
 std::string to_string(const Graph& graph) {

@@ -33,13 +33,6 @@ Recipe conv_recipe(const WindowProblem& problem, const Machine& machine) {
   return on_cuda_cores(conv_direct_recipe(problem, machine), "on CUDA cores, as its window is too wide for a tile");
 }
 
-std::string text_of(const Window& window) {
-  std::string text;
-  for (const Slide& slide : {window.y, window.x})
-    text += fmt::format(" {}/{}/{}/{}/{}", slide.size, slide.stride, slide.dilation, slide.pad_before, slide.pad_after);
-  return text;
-}
-
 }  // namespace
 
 Recipe recipe_for(const Plan& plan, const Op& op, const Machine& machine) {
@@ -69,12 +62,13 @@ std::string problem_of(const Plan& plan, const Op& op) {
   }
   const auto* conv = op.as<Conv>();
   if (const auto* pool = op.as<Pool>(); conv != nullptr || pool != nullptr) {
-    text += text_of(conv != nullptr ? conv->window : pool->window);
+    text += " " + ir::to_string(conv != nullptr ? conv->window : pool->window);
     text += fmt::format(" {}", conv != nullptr ? conv->groups : static_cast<int>(pool->pooling));
   }
   if (const Op* feeder = plan.feeder(op)) {
     const Conv& first = *feeder->as<Conv>();
-    text += fmt::format(" after {}{} {}", first.bias.size(), text_of(first.window), ir::to_string(first.epilogue));
+    text +=
+        fmt::format(" after {} {} {}", first.bias.size(), ir::to_string(first.window), ir::to_string(first.epilogue));
   }
   if (const auto* reduce = op.as<Reduce>()) {
     text += fmt::format(" {} {}", static_cast<int>(reduce->reducer), foveal::to_string(reduce->extents));
