@@ -86,11 +86,6 @@ TEST_P(Joined, HeavyCandidatesFromAllOverTheList) {
 }
 
 TEST_P(Joined, AnOverflowBetweenTheLayersNamesBoth) {
-  const auto filled = [](Shape shape, float value) {
-    Tensor tensor(DType::f32, std::move(shape));
-    std::ranges::fill(tensor.as<float>(), value);
-    return tensor;
-  };
   Cases cases(1);
   const ValueId input = cases.input(filled({1, 16, 5, 5}, 1));
   cases.begin("amplifier");

@@ -37,6 +37,12 @@ Expr activated(const Expr& x, Activation activation) {
 
 }  // namespace
 
+Tensor filled(Shape shape, float value) {
+  Tensor tensor(DType::f32, std::move(shape));
+  for (float& element : tensor.as<float>()) element = value;
+  return tensor;
+}
+
 ir::Window square(int64_t size, int64_t stride) {
   const ir::Slide slide{size, stride, 1, (size - 1) / 2, (size - 1) / 2};
   return {slide, slide};

@@ -7,6 +7,7 @@ namespace foveal::test {
 enum class Activation : uint8_t { none, relu, silu, leaky_relu, clip, hard_swish, gelu, sigmoid, tanh, mish };
 constexpr int kActivations = 10;
 
+Tensor filled(Shape shape, float value);
 /// A square window with the padding that keeps the size at stride 1.
 ir::Window square(int64_t size, int64_t stride = 1);
 /// Up to 7x7, with any stride, dilation and padding, that fits an NCHW input.

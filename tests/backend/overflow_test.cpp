@@ -7,12 +7,6 @@
 namespace foveal::test {
 namespace {
 
-Tensor filled(Shape shape, float value) {
-  Tensor tensor(DType::f32, std::move(shape));
-  for (float& element : tensor.as<float>()) element = value;
-  return tensor;
-}
-
 /// An input of 16 channels goes through "amplifier", which multiplies it by 1024, and then "attenuator".
 /// The sigmoid at the end would hide an infinity.
 void amplify_and_attenuate(Cases& cases, int64_t groups) {
