@@ -24,7 +24,7 @@ std::shared_ptr<std::byte> allocate_zeroed(int64_t bytes) {
   if (memory == nullptr) {
     fail(ErrorKind::device, "out of memory for {} MiB; use a smaller batch or input size", bytes >> 20);
   }
-  if (large) prefer_large_pages(memory, static_cast<size_t>(bytes));
+  prepare_pages(memory, static_cast<size_t>(bytes));
   std::memset(memory, 0, static_cast<size_t>(bytes));
   const std::shared_ptr<std::byte> owned(static_cast<std::byte*>(memory),
                                          [alignment](std::byte* block) { ::operator delete(block, alignment); });

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/half.h"
+#include "base/large_pages.h"
 #include "import/foreign_files.h"
 #include "import/onnx/element_type.h"
 #include "ir/budget.h"
@@ -102,6 +103,7 @@ std::span<const std::byte> external_bytes(const Fields& fields, size_t needed, c
 
 Tensor from_bytes(const Fields& fields, std::span<const std::byte> bytes) {
   Tensor tensor(working_type(fields.type), fields.shape);
+  prepare_pages(tensor.data(), tensor.byte_size());
   if (fields.type == ElementType::f64) {
     size_t i = 0;
     for (float& value : tensor.as<float>()) value = static_cast<float>(unaligned_at<double>(bytes, i++));

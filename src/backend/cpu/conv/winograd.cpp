@@ -31,7 +31,7 @@ class WinogradConv final : public Kernel {
         zeros_(allocate_floats(std::max(round_up(problem.input.channels, routines.lanes), panels_.front().width))),
         weights_(allocate_floats(total_width(panels_) * filters_ * problem.input.channels)) {
     for (const Panel& panel : panels_) {
-      transform_weights(scheme_, problem.weights, panel.first_channel, panel.channels, panel.width,
+      transform_weights(routines, scheme_, problem.weights, panel,
                         weights_.get() + panel.column * filters_ * problem.input.channels);
     }
     if (choice.bf16) weights_ = paired_weights(panels_, weights_.get(), filters_, problem.input.channels);

@@ -5,6 +5,8 @@
 namespace foveal::backend::cpu {
 namespace {
 
+constexpr size_t kMostTaps = 5;
+
 using Filters = std::vector<std::vector<double>>;
 
 /// Toom-Cook: the filter as a polynomial at each point and at infinity, over the point's Lagrange denominator.
@@ -28,16 +30,16 @@ Filters two_phases(const std::vector<double>& points) {
   return filters;
 }
 
-/// to[column] = the sum over taps of filter[tap] * from[tap][column].
-void combine(const std::vector<double>& filter, const float* from, int64_t tap_pitch, int64_t columns, float* to) {
-  for (int64_t first = 0; first < columns; first += kMaxLanes) {
-    std::array<double, kMaxLanes> sums{};
-    for (size_t tap = 0; tap < filter.size(); ++tap) {
-      const float* values = from + static_cast<int64_t>(tap) * tap_pitch + first;
-      for (size_t i = 0; i < kMaxLanes; ++i) sums[i] += filter[tap] * values[i];
-    }
-    std::copy_n(sums.begin(), std::min<int64_t>(columns - first, kMaxLanes), to + first);
+/// Adds filter[tap] * from[tap][column] over all taps to to[column].
+void combine(const Routines& routines, const std::vector<double>& filter, const float* from, int64_t tap_pitch,
+             int64_t columns, float* to) {
+  std::array<ScaledRow, kMostTaps> terms{};
+  size_t count = 0;
+  for (const double factor : filter) {
+    if (factor != 0) terms.at(count++) = {from, static_cast<float>(factor)};
+    from += tap_pitch;
   }
+  routines.add_scaled_rows({terms.data(), count}, columns, to);
 }
 
 }  // namespace
@@ -60,24 +62,31 @@ const std::vector<WinogradScheme>& winograd_schemes() {
   return schemes;
 }
 
-void transform_weights(const WinogradScheme& scheme, const Tensor& weights, int64_t first, int64_t count, int64_t width,
-                       float* to) {
+void transform_weights(const Routines& routines, const WinogradScheme& scheme, const Tensor& weights,
+                       const Panel& panel, float* to) {
+  constexpr int64_t kChannelsAtOnce = 16;
   const int64_t inputs = weights.shape()[1];
   const int64_t taps = scheme.taps;
   const int64_t area = taps * taps;
-  const int64_t pitch = round_up(width, kMaxLanes);
-  std::vector<float> square(static_cast<size_t>(area * pitch));
+  const int64_t pitch = kChannelsAtOnce * panel.width;
+  std::vector<float> square(static_cast<size_t>(area * pitch));  // [tap][channel][column]
   std::vector<float> line(static_cast<size_t>(taps * pitch));
-  const float* from = weights.as<float>().data() + first * inputs * area;
-  for (int64_t c = 0; c < inputs; ++c) {
-    for (int64_t k = 0; k < count; ++k) {
-      for (int64_t tap = 0; tap < area; ++tap) square.data()[tap * pitch + k] = from[(k * inputs + c) * area + tap];
+  for (int64_t first = 0; first < inputs; first += kChannelsAtOnce) {
+    const int64_t channels = std::min(kChannelsAtOnce, inputs - first);
+    for (int64_t k = 0; k < panel.channels; ++k) {
+      const float* from = weights.as<float>().data() + ((panel.first_channel + k) * inputs + first) * area;
+      for (int64_t c = 0; c < channels; ++c) {
+        for (int64_t tap = 0; tap < area; ++tap) square.data()[tap * pitch + c * panel.width + k] = *from++;
+      }
     }
-    int64_t filter = 0;
+    float* filter = to + first * panel.width;
     for (const auto& down : scheme.filters) {
-      combine(down, square.data(), taps * pitch, taps * pitch, line.data());
-      for (const auto& across : scheme.filters)
-        combine(across, line.data(), pitch, width, to + (filter++ * inputs + c) * width);
+      std::ranges::fill(line, 0.0F);
+      combine(routines, down, square.data(), taps * pitch, taps * pitch, line.data());
+      for (const auto& across : scheme.filters) {
+        combine(routines, across, line.data(), pitch, channels * panel.width, filter);
+        filter += inputs * panel.width;
+      }
     }
   }
 }

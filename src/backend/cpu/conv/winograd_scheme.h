@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "backend/cpu/conv/problem.h"
+#include "backend/cpu/conv/tiling.h"
 
 namespace foveal::backend::cpu {
 
@@ -28,8 +29,8 @@ struct WinogradScheme {
 /// By Winograd's values.
 const std::vector<WinogradScheme>& winograd_schemes();
 
-/// Transforms the weights of `count` output channels into [filter y][filter x][input channel][`width` columns].
-void transform_weights(const WinogradScheme& scheme, const Tensor& weights, int64_t first, int64_t count, int64_t width,
-                       float* to);
+/// Transforms a panel's weights into [filter y][filter x][input channel][column], which must start as zeros.
+void transform_weights(const Routines& routines, const WinogradScheme& scheme, const Tensor& weights,
+                       const Panel& panel, float* to);
 
 }  // namespace foveal::backend::cpu
