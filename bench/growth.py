@@ -6,6 +6,7 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -88,8 +89,7 @@ def cells(pair: Sequence[float]) -> list[str]:
 def measured(models: list[Path], field: str, flags: Sequence[object], options: argparse.Namespace) -> list[str]:
     """The sizes take turns. A busy host moves their medians, so the ratio of their best rounds follows."""
     flags = *flags, "--device", options.device, "--threads", 1, "--tune", "off"
-    rounds = [[measure.foveal(model, 0.1, *flags) for model in models] for _ in range(options.rounds)]
-    by_size = list(zip(*rounds, strict=True))
+    by_size = measure.in_turns([partial(measure.foveal, model, 0.1, *flags) for model in models], options.rounds)
     times = [[report[field] for report in reports] for reports in by_size]
     peaks = [max(report["memory"]["resident_peak_bytes"] for report in reports) / 2**20 for reports in by_size]
     return [*cells([*map(statistics.median, times)]), cells([*map(min, times)])[1], *cells(peaks)]
@@ -98,10 +98,8 @@ def measured(models: list[Path], field: str, flags: Sequence[object], options: a
 def control(rounds: int) -> list[str]:
     """Work that is linear beyond doubt, to show how far the machine alone moves a ratio."""
     program = "import time; start = time.perf_counter(); b'x' * ({} << 20); print((time.perf_counter() - start) * 1000)"
-    runs = [
-        [float(measure.output_of(sys.executable, "-c", program.format(m))) for m in (100, 1000)] for _ in range(rounds)
-    ]
-    times = list(zip(*runs, strict=True))
+    jobs = [partial(measure.output_of, sys.executable, "-c", program.format(megabytes)) for megabytes in (100, 1000)]
+    times = [[*map(float, printed)] for printed in measure.in_turns(jobs, rounds)]
     return [*cells([*map(statistics.median, times)]), cells([*map(min, times)])[1], "", "", "", ""]
 
 

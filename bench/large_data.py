@@ -4,7 +4,8 @@ import argparse
 import json
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -66,33 +67,40 @@ def write_picture(folder: Path, megapixels: int) -> None:
     (folder / "photo.jpg").write_bytes(jpeg(height * 4 // 3, height))
 
 
-def rows(write: Callable[[Path, int], None], usual: int, cases: dict[str, tuple[str, str]]) -> list[list[str]]:
+def cost_of(verb: str, model: Path, source: Path) -> list[float]:
+    """CPU seconds and peak MiB."""
+    words = verb, model, source, "--json", "--device", "cpu", "--threads", 1
+    return [*map(float, measure.output_of(sys.executable, "-S", "-c", METER, measure.FOVEAL, *words).split())]
+
+
+def rows(
+    write: Callable[[Path, int], None], usual: int, cases: dict[str, tuple[str, str]], rounds: int
+) -> Iterator[list[str]]:
     """Each case is a command, and what it is given below the folder."""
-    costs: dict[str, list[list[float]]] = {title: [] for title in cases}
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        save_detector(folder / "model.onnx")
-        for size in usual, 10 * usual:
+        model = Path(name, "model.onnx")
+        save_detector(model)
+        folders = {size: Path(name, f"{size:09}") for size in (usual, 10 * usual)}
+        for size, folder in folders.items():
+            folder.mkdir()
             write(folder, size)
-            for title, (verb, source) in cases.items():
-                words = verb, folder / "model.onnx", folder / source, "--json", "--device", "cpu", "--threads", 1
-                printed = measure.output_of(sys.executable, "-S", "-c", METER, measure.FOVEAL, *words)
-                costs[title].append([float(word) for word in printed.split()])
-    return [
-        [title, f"{usual:,} / {10 * usual:,}", f"{a:.2f} / {b:.2f}", f"{b / a:.1f}", f"{small:,.0f} / {large:,.0f}"]
-        for title, ((a, small), (b, large)) in costs.items()
-    ]
+        for title, (verb, source) in cases.items():
+            jobs = [partial(cost_of, verb, model, folder / source) for folder in folders.values()]
+            (a, small), (b, large) = np.median(measure.in_turns(jobs, rounds), axis=1)
+            sizes = f"{usual:,} / {10 * usual:,}"
+            yield [title, sizes, f"{a:.2f} / {b:.2f}", f"{b / a:.1f}", f"{small:,.0f} / {large:,.0f}"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("--images", type=int, default=5000, help="the usual number: COCO's validation set")
     parser.add_argument("--megapixels", type=int, default=12, help="the usual number: a phone's photo")
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     datasets = {"A folder": ("detect", "images"), "YOLO data": ("eval", "."), "COCO data": ("eval", "coco.json")}
     table = [["", "Images or megapixels", "CPU seconds", "Times as long", "Peak MiB"]]
-    table += rows(write_dataset, options.images, datasets)
-    table += rows(write_picture, options.megapixels, {"A JPEG": ("detect", "photo.jpg")})
+    table += rows(write_dataset, options.images, datasets, options.rounds)
+    table += rows(write_picture, options.megapixels, {"A JPEG": ("detect", "photo.jpg")}, options.rounds)
     measure.print_table(table)
 
 

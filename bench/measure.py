@@ -7,9 +7,9 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import onnxruntime
@@ -21,6 +21,7 @@ YARDSTICK = SHARED / "yardstick"
 NETWORKS = ["yolov8n", "yolov5s", "yolo11n", "googlenet", "resnet50", "alexnet"]
 
 Report = dict[str, Any]
+Result = TypeVar("Result")
 
 
 class Failure(SystemExit):
@@ -106,6 +107,20 @@ def time_calls(call: Callable[[], object], seconds: float) -> Report:
     cpu_ms = (time.process_time() - start) / len(times) * 1000
     p50_ms, p99_ms = (times[math.ceil(len(times) * percent / 100) - 1] for percent in (50, 99))
     return {"iterations": len(times), "p50_ms": p50_ms, "p99_ms": p99_ms, "cpu_ms": cpu_ms}
+
+
+def in_turns(jobs: Sequence[Callable[[], Result]], rounds: int) -> list[list[Result]]:
+    """The results of each job. In a round it runs twice in a row, and only the second run counts.
+
+    A virtual machine may return memory to its host once it has lain free for a while, and then needs twice as long to
+    fill it. After a smaller job, that would slow only the larger.
+    """
+    results: list[list[Result]] = [[] for _ in jobs]
+    for _ in range(rounds):
+        for job, own in zip(jobs, results, strict=True):
+            job()
+            own.append(job())
+    return results
 
 
 def print_table(rows: list[list[str]]) -> None:
