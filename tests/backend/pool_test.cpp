@@ -2,6 +2,7 @@
 
 #include "backend/harness.h"
 #include "backend/layers.h"
+#include "backend/variable.h"
 
 namespace foveal::test {
 namespace {
@@ -57,6 +58,31 @@ TEST_P(Backend, MaxPoolPassesNanOn) {
     for (int64_t i = 0; i < data.size(); i += 41) data.set_real(i, std::numeric_limits<float>::quiet_NaN());
     cases.expect_with_nans(cases.build.pool(cases.input(data), Pooling::max, square(3, 2)), kExact);
   });
+}
+
+/// Sizes that no block of outputs divides, and enough of them for the cost model to want such blocks.
+void windows_between_convolutions(Cases& cases) {
+  Random& random = cases.random;
+  for (int i = 0; i < 6; ++i) {
+    Layers layers(cases, "a window over many pixels");
+    const int64_t channels = random.pick({24, 40, 20});
+    const ValueId x = layers.conv(cases.input({2, 2, 59, 67}), channels, square(1));
+    ir::Window window = square(random.pick({3, 3, 5}), random.integer(1, 2));
+    if (i >= 4) window.y = {3, 2, 2, 1, 2};
+    const ValueId y = i % 2 == 0 ? layers.conv(x, channels, window, Activation::silu, channels)
+                                 : cases.build.pool(x, i == 3 ? Pooling::average : Pooling::max, window, i == 1);
+    layers.expect(layers.conv(y, 8, square(1)));
+  }
+}
+
+TEST_P(Backend, WindowsOverManyPixels) { check(windows_between_convolutions); }
+
+TEST_P(Backend, HeavyWindowsFromAllOverTheList) {
+  if (!GetParam().gpu) GTEST_SKIP() << "the CPU does not tune";
+  for (int rank = 1; rank < 12; ++rank) {
+    const Variable candidate("FOVEAL_CANDIDATE", std::to_string(rank));
+    check(windows_between_convolutions);
+  }
 }
 
 }  // namespace

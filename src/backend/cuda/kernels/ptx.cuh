@@ -117,6 +117,12 @@ FOVEAL_DEVICE void multiply_8_deep(float (&sums)[4], unsigned a0, unsigned a1, u
 
 // These exist since Ampere.
 
+/// On pairs of halves. It passes NaN on.
+FOVEAL_DEVICE unsigned max_halves(unsigned a, unsigned b) {
+  asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+}
+
 FOVEAL_DEVICE void multiply_16_deep(float (&sums)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
   asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
       "{%0, %1, %2, %3};"

@@ -44,6 +44,14 @@ inline unsigned fma_halves(unsigned a, unsigned b, unsigned c) {
   return pack_halves(one(0), one(1));
 }
 
+inline unsigned max_halves(unsigned a, unsigned b) {
+  const auto one = [&](int which) {
+    const float first = element_of(a, which);
+    return first != first || first > element_of(b, which) ? first : element_of(b, which);
+  };
+  return pack_halves(one(0), one(1));
+}
+
 inline float approximate_tanh(float x) { return tanhf(x); }
 inline float approximate_exp2(float x) { return exp2f(x); }
 inline float swap_in_warp(float value, int distance) {
