@@ -1,5 +1,6 @@
 // FP16 pays where tensor cores read it. So a value is stored in FP16 if it is on its way into a Conv or an Attention,
-// and what follows the last Convs (box decoding, softmax) or stands between Maps and reductions (normalisation) is not.
+// gated or not, and what follows the last Convs (box decoding, softmax) or stands between Maps and reductions
+// (normalisation) is not.
 #include <algorithm>
 
 #include "ir/precision.h"
@@ -22,10 +23,27 @@ bool find_picked(const Expr& body, std::vector<ValueId>& picked) {
 /// Rows of up to four numbers are points or boxes, which a decoder refines in FP32 and only shows to a layer.
 bool are_coordinates(const Shape& operand) { return operand[1] <= 4 && operand[2] * operand[3] == 1; }
 
+/// The Conv's result that `body` only scales by a factor for each channel, as a squeeze-and-excitation block does.
+std::optional<ValueId> gated_by(const Graph& graph, const Uses& uses, const Expr& body, const Shape& shape) {
+  if (body->fn != Fn::mul || shape.size() != 4 || shape[2] * shape[3] == 1) return std::nullopt;
+  for (const size_t side : {0U, 1U}) {
+    const Expr& own = body->args[side];
+    const Expr& gate = body->args[1 - side];
+    if (own->fn == Fn::load && uses.written_by<Conv>(graph, source_of(own)) != nullptr &&
+        position_of(own) == indices(shape) && !uses_axis(gate, 2) && !uses_axis(gate, 3)) {
+      return source_of(own);
+    }
+  }
+  return std::nullopt;
+}
+
 /// The inputs that may be stored in FP16 if the op's result is.
-std::vector<ValueId> rounded_with(const Graph& graph, const Op& op) {
+std::vector<ValueId> rounded_with(const Graph& graph, const Uses& uses, const Op& op) {
   std::vector<ValueId> inputs;
-  if (const auto* map = op.as<Map>()) return find_picked(map->body, inputs) ? inputs : std::vector<ValueId>();
+  if (const auto* map = op.as<Map>()) {
+    if (const auto gated = gated_by(graph, uses, map->body, graph[op.output()].shape)) return {*gated};
+    return find_picked(map->body, inputs) ? inputs : std::vector<ValueId>();
+  }
   if (op.as<Pool>() != nullptr || op.as<Concat>() != nullptr || op.as<Conv>() != nullptr) inputs = inputs_of(op);
   if (op.as<Conv>() != nullptr) {  // its residuals, but no scales
     const int64_t size = element_count(graph[op.output()].shape);
@@ -83,7 +101,7 @@ void choose_storage(Graph& graph, const Uses& uses) {
     if (!feeds_product[op.output()] || unrounded[op.output()]) continue;
     if (!is_real(result.dtype) || op.as<Nms>() != nullptr) continue;
     result.dtype = DType::f16;
-    for (const ValueId id : rounded_with(graph, op)) feeds_product[id] = true;
+    for (const ValueId id : rounded_with(graph, uses, op)) feeds_product[id] = true;
   }
 }
 

@@ -1,6 +1,8 @@
 #include <limits>
 
 #include "backend/harness.h"
+#include "backend/layers.h"
+#include "backend/variable.h"
 
 namespace foveal::test {
 namespace {
@@ -10,8 +12,8 @@ using ir::Reducer;
 
 /// Short and long reductions, over few and many results, along each axis: each suits another kernel.
 const std::vector<Shape>& outer_extent_inner() {
-  static const std::vector<Shape> shapes = {{5, 1, 3},   {70, 3, 1},   {4, 16, 131}, {301, 80, 1},
-                                            {1, 85, 67}, {3, 1001, 1}, {2, 777, 5},  {1, 20011, 1}};
+  static const std::vector<Shape> shapes = {{5, 1, 3},    {70, 3, 1},  {4, 16, 131},  {301, 80, 1}, {1, 85, 67},
+                                            {3, 1001, 1}, {2, 777, 5}, {1, 20011, 1}, {3, 131, 812}};
   return shapes;
 }
 
@@ -48,6 +50,32 @@ TEST_P(Backend, SumsAndExtremesOfReals) {
       cases.expect_with_nans(reduce_middle(cases, smallest ? Reducer::min : Reducer::max, cases.input(data)), kExact);
     }
   });
+}
+
+/// Squeeze and excitation: the results lie side by side in FP16, and the terms are no whole number of rounds.
+void gated_layers(Cases& cases) {
+  for (const int64_t channels : {24, 10}) {
+    Layers layers(cases, "a gated layer");
+    const ValueId x = layers.conv(cases.input({3, 4, 23, 19}), channels, square(1), Activation::silu);
+    const ValueId mean = cases.build.reduce(
+        Reducer::sum, DType::f32, {3, channels, 1, 1}, {23, 19},
+        [&](const Index& at, const Index& j) {
+          return cases.build.load(x, {at[0], at[1], j[0], j[1]});
+        },
+        divided_by(23 * 19));
+    const ValueId gate = layers.conv(mean, channels, square(1), Activation::sigmoid);
+    layers.expect(layers.conv(cases.combine(Fn::mul, x, gate), 8, square(1)));
+  }
+}
+
+TEST_P(Backend, GatedLayers) { check(gated_layers); }
+
+TEST_P(Backend, HeavyReductionsFromAllOverTheList) {
+  if (!GetParam().gpu) GTEST_SKIP() << "the CPU does not tune";
+  for (int rank = 1; rank < 6; ++rank) {
+    const Variable candidate("FOVEAL_CANDIDATE", std::to_string(rank));
+    check(gated_layers);
+  }
 }
 
 TEST_P(Backend, SumsAndExtremesOfIntegers) {

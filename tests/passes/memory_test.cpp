@@ -33,6 +33,16 @@ TEST(Storage, AResidualIsHalf) {
   EXPECT_EQ(stored_bits(net.plan(gpu_like(true))), (std::vector<size_t>{16, 16, 16, 32}));
 }
 
+TEST(Storage, AGatedResultIsHalfButNotItsGate) {
+  Net net;
+  const ValueId x = net.conv(net.input({1, 3, 20, 20}), 8);
+  const ValueId mean = net.reduce(Reducer::sum, net.build.reshape(x, {1, 8, 400, 1}), 2);
+  net.output(net.conv(net.binary(Fn::mul, x, net.unary(Fn::sigmoid, net.conv(mean, 8, 1))), 8));
+  const Plan plan = net.plan(gpu_like(true));
+  EXPECT_EQ(stored_bits(plan), (std::vector<size_t>{16, 16, 32, 16, 32}));
+  EXPECT_TRUE(computes(plan, gpu_like(true), net));
+}
+
 TEST(Storage, BoxesThatALayerAlsoReadsStayInFullPrecision) {
   Net net;
   const ValueId boxes = net.conv(net.input({5, 16, 1, 1}), 4, 1);

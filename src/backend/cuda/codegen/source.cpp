@@ -84,6 +84,12 @@ int coalesced_loads(const Plan& plan, const Expr& body, size_t axis, size_t rank
   }));
 }
 
+bool fetches_vectors(const Plan& plan, const BodySpec& spec) {
+  return std::ranges::all_of(loads(spec.value), [&](const Expr& load) {
+    return !uses_axis(load, spec.lane_axis) || fetched_start(plan, load, spec);
+  });
+}
+
 std::vector<size_t> axes_in_memory_order(const Plan& plan, ValueId id) {
   std::vector<size_t> axes(plan.graph[id].shape.size());
   std::iota(axes.begin(), axes.end(), 0);
@@ -126,9 +132,7 @@ std::string Source::scalar_load(ExpressionWriter& writer, const Expr& load) {
                  fmt::format("widen(tensors.template get<{}>({})[{}])", type_of(dtype), slot, writer.write(address)));
 }
 
-void Source::add_body(std::string_view name, const BodySpec& spec) {
-  const DType dtype = plan_.graph[spec.output].dtype;
-  const int output_slot = slot_of(spec.output);
+std::string Source::computing_members(const BodySpec& spec, bool is_rounded) {
   std::vector<Expr> fetched;
   std::string operands;
   std::string fetches;
@@ -144,24 +148,15 @@ void Source::add_body(std::string_view name, const BodySpec& spec) {
                            fetcher.write(start));
     fetched.push_back(load);
   }
-  ExpressionWriter computer(spec.lane_axis, dtype == DType::f16 && is_continuous(spec.value),
-                            [&](ExpressionWriter& writer, const Expr& load) {
-                              const auto place = std::ranges::find(fetched, load);
-                              if (place == fetched.end()) return scalar_load(writer, load);
-                              return as_read(plan_.graph[source_of(load)].dtype,
-                                             fmt::format("operands.v{}[e]", place - fetched.begin()));
-                            });
-  const Expr address = dot(spec.at, plan_.placement(spec.output).strides);
-
-  structs_ += fmt::format(
-      "struct {name} {{\n"
-      "  using Output = {output};\n"
+  ExpressionWriter computer(
+      spec.lane_axis, is_rounded && is_continuous(spec.value), [&](ExpressionWriter& writer, const Expr& load) {
+        const auto place = std::ranges::find(fetched, load);
+        if (place == fetched.end()) return scalar_load(writer, load);
+        return as_read(plan_.graph[source_of(load)].dtype, fmt::format("operands.v{}[e]", place - fetched.begin()));
+      });
+  return fmt::format(
       "  using Value = {value_type};\n"
       "  static constexpr int kWidth = {width};\n"
-      "  static constexpr int kOutputSlot = {slot};\n"
-      "  static constexpr bool kStoresVectors = {vectors};\n"
-      "  static constexpr bool kAllowsInfinity = {infinity};\n"
-      "  static constexpr bool kRefusesNan = {nan};\n"
       "  struct Operands {{{operands} }};\n"
       "  template <class T, class I>\n"
       "  static FOVEAL_DEVICE Operands fetch(const T& tensors, const I* at) {{\n{fetch}    return {{{fetches}}};\n  "
@@ -169,18 +164,36 @@ void Source::add_body(std::string_view name, const BodySpec& spec) {
       "  template <class T, class I, class R>\n"
       "  static FOVEAL_DEVICE Value value(const T& tensors, const I* at, int e, const Operands& operands, R result) "
       "{{\n"
-      "{value}  }}\n"
+      "{value}  }}\n",
+      fmt::arg("value_type", type_of(spec.value)), fmt::arg("width", spec.width), fmt::arg("operands", operands),
+      fmt::arg("fetch", fetcher.statements()), fmt::arg("fetches", fetches),
+      fmt::arg("value", computer.returning(spec.value)));
+}
+
+void Source::add_body(std::string_view name, const BodySpec& spec) {
+  const DType dtype = plan_.graph[spec.output].dtype;
+  const Expr address = dot(spec.at, plan_.placement(spec.output).strides);
+  structs_ += fmt::format(
+      "struct {name} {{\n"
+      "  using Output = {output};\n"
+      "  static constexpr int kOutputSlot = {slot};\n"
+      "  static constexpr bool kStoresVectors = {vectors};\n"
+      "  static constexpr bool kAllowsInfinity = {infinity};\n"
+      "  static constexpr bool kRefusesNan = {nan};\n"
+      "{computing}"
       "  template <class I>\n"
       "  static FOVEAL_DEVICE {address_type} address(const I* at, int e) {{\n{address}  }}\n"
       "}};\n",
-      fmt::arg("name", name), fmt::arg("output", type_of(dtype)), fmt::arg("value_type", type_of(spec.value)),
-      fmt::arg("width", spec.width), fmt::arg("slot", output_slot),
+      fmt::arg("name", name), fmt::arg("output", type_of(dtype)), fmt::arg("slot", slot_of(spec.output)),
       fmt::arg("vectors", static_cast<bool>(vector_start(plan_, spec.output, address, spec))),
       fmt::arg("infinity", spec.allows_infinity),
       fmt::arg("nan", is_real(dtype) && plan_.buffer(spec.output).space == Space::output),
-      fmt::arg("operands", operands), fmt::arg("fetch", fetcher.statements()), fmt::arg("fetches", fetches),
-      fmt::arg("value", computer.returning(spec.value)), fmt::arg("address_type", type_of(address)),
+      fmt::arg("computing", computing_members(spec, dtype == DType::f16)), fmt::arg("address_type", type_of(address)),
       fmt::arg("address", ExpressionWriter(spec.lane_axis, false, nullptr).returning(address)));
+}
+
+void Source::add_vector_term(std::string_view name, const BodySpec& spec, std::string_view members) {
+  structs_ += fmt::format("struct {} {{\n  {}\n{}}};\n", name, members, computing_members(spec, false));
 }
 
 void Source::add_term(std::string_view name, const Expr& value, std::string_view members, bool is_rounded) {

@@ -33,6 +33,8 @@ class Source {
   void set_index_type(int64_t largest);
 
   void add_body(std::string_view name, const BodySpec& spec);
+  /// A Body that stores nothing, with further `members`.
+  void add_vector_term(std::string_view name, const BodySpec& spec, std::string_view members);
   /// A struct with a function `value(tensors, at, result)`, and `members`.
   void add_term(std::string_view name, const ir::Expr& value, std::string_view members, bool is_rounded = false);
 
@@ -49,6 +51,7 @@ class Source {
   Kernel finish(const Entry& entry) const;
 
  private:
+  std::string computing_members(const BodySpec& spec, bool is_rounded);
   std::string scalar_load(ExpressionWriter& writer, const ir::Expr& load);
 
   const ir::Plan& plan_;
@@ -62,6 +65,8 @@ std::string_view type_of(DType dtype);
 bool is_aligned(const ir::Plan& plan, ir::ValueId id, int64_t stride, int width);
 /// How many loads of `body`, which has `rank` loop variables, move by at most one element with the variable `axis`.
 int coalesced_loads(const ir::Plan& plan, const ir::Expr& body, size_t axis, size_t rank);
+/// Whether each load of the value moves as a whole vector, or is the same for all of one.
+bool fetches_vectors(const ir::Plan& plan, const BodySpec& spec);
 /// From the outermost to the innermost.
 std::vector<size_t> axes_in_memory_order(const ir::Plan& plan, ir::ValueId id);
 /// The position of the element that is `flat`-th in the order that the value has in memory.

@@ -9,72 +9,98 @@ namespace {
 using namespace ir;
 
 constexpr int kReduceThreads = 256;
+constexpr int kWideResults = 4;
+constexpr int kLaneAxis = 2;
 
 struct ReduceConfig {
   int lanes;
   int lanes_are_inner;
+  int width;
 
   /// Eight results side by side fill a sector.
   int threads() const { return std::max(kReduceThreads, lanes_are_inner != 0 ? lanes : lanes * 8); }
 };
 
-/// The body in the kernel's loop variables: the result's number in memory order, and the term's.
+/// The body in the kernel's loop variables: the number of a vector of results in memory order, the term's number, and
+/// the place in the vector.
 struct Loops {
-  Loops(const Plan& plan, const Op& op)
-      : results(element_count(plan.graph[op.output()].shape)),
+  Loops(const Plan& plan, const Op& op, int results_per_vector)
+      : width(results_per_vector),
+        vectors(element_count(plan.graph[op.output()].shape) / width),
         terms(element_count(op.as<Reduce>()->extents)),
-        at(memory_order(plan, op.output(), index(0, results))) {
+        at(memory_order(plan, op.output(), index(0, vectors) * width + index(kLaneAxis, width))) {
     Index all = at;
     for (const Expr& position : unflatten(index(1, terms), op.as<Reduce>()->extents)) all.push_back(position);
     body = substitute(op.as<Reduce>()->body, all);
   }
 
-  int64_t results;
+  BodySpec spec(ValueId output, Expr value) const { return {output, at, std::move(value), width, kLaneAxis}; }
+
+  int width;
+  int64_t vectors;
   int64_t terms;
   Index at;
   Expr body;
 };
 
-std::vector<Choice> reduce_candidates(const Plan& plan, const Op& op, const Machine& machine) {
-  const Loops loops(plan, op);
-  const bool inner =
-      loops.results < 8 || coalesced_loads(plan, loops.body, 1, 2) > coalesced_loads(plan, loops.body, 0, 2);
-  // Enough lanes to fill the GPU, and to read whole sectors where they are inner, but a few terms for each.
-  const int64_t wanted = std::max<int64_t>(machine.multiprocessors * int64_t{1024} / loops.results, inner ? 16 : 1);
-  const int64_t ideal = std::clamp<int64_t>(wanted, 1, std::max<int64_t>(loops.terms / 4, 1));
-  Shortlist<ReduceConfig> shortlist;
-  for (int lanes = 1; lanes <= (inner ? kReduceThreads : 128); lanes *= 2) {
-    shortlist.add({lanes, inner ? 1 : 0}, mismatch(lanes, ideal));
-  }
-  return std::move(shortlist).best(4);
+bool can_widen(const Plan& plan, const Op& op, const Loops& narrow) {
+  constexpr size_t kMostNodes = 128;
+  return narrow.vectors % kWideResults == 0 && narrow.body->kind == Kind::real &&
+         post_order(narrow.body).size() <= kMostNodes && [&] {
+           const Loops wide(plan, op, kWideResults);
+           return fetches_vectors(plan, wide.spec(-1, wide.body));
+         }();
 }
 
-Kernel build(const Plan& plan, const Op& op, const ReduceConfig& config) {
+std::vector<Choice> reduce_candidates(const Plan& plan, const Op& op, const Machine& machine) {
+  const Loops loops(plan, op, 1);
+  const bool inner =
+      loops.vectors < 8 || coalesced_loads(plan, loops.body, 1, 2) > coalesced_loads(plan, loops.body, 0, 2);
+  const int64_t threads = machine.multiprocessors * int64_t{1024};
+  // With one element to a load, too few bytes are in flight to keep the memory busy.
+  const bool is_large = loops.vectors * loops.terms >= 16 * threads && loops.vectors >= 16 * machine.multiprocessors;
+  Shortlist<ReduceConfig> shortlist;
+  for (const int width : {1, kWideResults}) {
+    if (width > 1 && (inner || !can_widen(plan, op, loops))) continue;
+    // Enough lanes to fill the GPU, and to read whole sectors where they are inner, but a few terms for each.
+    const int64_t wanted = std::max<int64_t>(threads * width / loops.vectors, inner ? 16 : 1);
+    const int64_t most = inner ? kReduceThreads : 128;
+    const int64_t ideal = std::clamp<int64_t>(wanted, 1, std::clamp<int64_t>(loops.terms / 4, 1, most));
+    for (int lanes = 1; lanes <= most; lanes *= 2) {
+      shortlist.add({lanes, inner ? 1 : 0, width}, mismatch(lanes, ideal) * ((width > 1) == is_large ? 1 : 1.5));
+    }
+  }
+  return std::move(shortlist).best(6);
+}
+
+Kernel build(const Plan& plan, const Op& op, const ReduceConfig& config, const Machine& machine) {
   const Reduce& reduce = *op.as<Reduce>();
-  const Loops loops(plan, op);
+  const Loops loops(plan, op, config.width);
   const std::string_view reducer = name_of(reduce.reducer);
   const auto nodes = static_cast<int64_t>(post_order(loops.body).size());
 
   Source source(plan, op);
-  source.set_index_type(std::max(loops.results, loops.terms));
+  source.set_index_type(std::max(loops.vectors, loops.terms));
   source.declare(fmt::format("static constexpr Reducer kReducer = Reducer::{};", reducer));
-  source.set("kResults", loops.results);
+  source.set("kVectors", loops.vectors);
   source.set("kTerms", loops.terms);
   source.set("kLanes", config.lanes);
   source.set("kOutputs", config.threads() / config.lanes);
   source.set_flag("kLanesAreInner", config.lanes_are_inner != 0);
-  source.set("kUnroll", std::clamp<int64_t>(256 / nodes, 1, 16));
+  source.set("kUnroll", std::clamp<int64_t>(256 / nodes, 1, config.width > 1 ? 8 : 16));
   if (reduce.reducer == Reducer::arg_max) {
-    source.add_body("Body", {op.output(), loops.at, accumulator(Kind::integer)});
-    source.add_body("MaximumBody", {op.outputs[1], loops.at, accumulator()});
-    source.add_term("Term", loops.body, "using Maximum = MaximumBody;");
+    source.add_body("Body", loops.spec(op.output(), accumulator(Kind::integer)));
+    source.add_body("MaximumBody", loops.spec(op.outputs[1], accumulator()));
+    source.add_vector_term("Term", loops.spec(-1, loops.body), "using Maximum = MaximumBody;");
   } else {
-    source.add_body("Body", {op.output(), loops.at, substitute(reduce.epilogue, loops.at)});
-    source.add_term("Term", loops.body, "");
+    source.add_body("Body", loops.spec(op.output(), substitute(reduce.epilogue, loops.at)));
+    source.add_vector_term("Term", loops.spec(-1, loops.body), "");
   }
-  Kernel kernel = source.finish({"reduce.cuh", "reduce<P, Term, Body>", config.threads()});
-  kernel.name = fmt::format("{} by {} lanes", reducer, config.lanes);
-  kernel.blocks = ceil_div(loops.results, config.threads() / config.lanes);
+  Kernel kernel = source.finish(
+      {"reduce.cuh", "reduce<P, Term, Body>", config.threads(), "", is_sparse(loops.vectors * config.lanes, machine)});
+  kernel.name =
+      fmt::format("{} by {} lanes{}", reducer, config.lanes, config.width > 1 ? fmt::format(" x{}", config.width) : "");
+  kernel.blocks = ceil_div(loops.vectors, config.threads() / config.lanes);
   return kernel;
 }
 
@@ -82,7 +108,7 @@ Kernel build(const Plan& plan, const Op& op, const ReduceConfig& config) {
 
 Recipe reduce_recipe(const Plan& plan, const Op& op, const Machine& machine) {
   return {[&plan, &op, machine] { return reduce_candidates(plan, op, machine); },
-          [&plan, &op](const Choice& choice) { return build(plan, op, choice.as<ReduceConfig>()); }};
+          [&plan, &op, machine](const Choice& choice) { return build(plan, op, choice.as<ReduceConfig>(), machine); }};
 }
 
 }  // namespace foveal::backend::cuda
