@@ -51,8 +51,12 @@ std::string_view name_of(const Primitive& primitive) {
 
 std::string describe(const Graph& graph, const Op& op) {
   if (op.origins.empty()) return std::string(name_of(op.primitive));
-  const Origin& origin = graph.origins[static_cast<size_t>(op.origins.front())];
-  return fmt::format("{} '{}'", origin.type, origin.name);
+  std::string text;
+  for (const int node : op.layers.empty() ? std::span(op.origins).first(1) : std::span(op.layers)) {
+    const Origin& origin = graph.origins[static_cast<size_t>(node)];
+    text += fmt::format("{}{} '{}'", text.empty() ? "" : " or ", origin.type, origin.name);
+  }
+  return text;
 }
 
 }  // namespace foveal::ir

@@ -176,6 +176,7 @@ struct Op {
   Primitive primitive;
   std::vector<ValueId> outputs;
   std::vector<int> origins;  ///< the model's nodes that this does the work of: sorted places in Graph::origins
+  std::vector<int> layers;   ///< where a pass made one Conv of several: the origin that named each
 
   ValueId output() const { return outputs.front(); }
   template <class T>
@@ -271,7 +272,7 @@ std::vector<ValueId*> operands_of(Op& op);
 std::vector<Expr*> expressions_of(Op& op);
 std::string_view name_of(Reducer reducer);
 std::string_view name_of(const Primitive& primitive);
-/// For messages: the op's first node as "Conv '/model.0/conv/Conv'", or else its primitive.
+/// For messages: the op's first node as "Conv '/model.0/conv/Conv'", or each of its `layers`, or else its primitive.
 std::string describe(const Graph& graph, const Op& op);
 
 /// Throws an internal error that names the first broken rule.

@@ -21,8 +21,11 @@ struct Target {
   std::function<bool(const Graph& graph, const Expr& epilogue, const Index& at)> accepts_epilogue;
   /// Whether one step can compute a Conv and the pointwise one that follows it. Null accepts none.
   std::function<bool(const Conv& first, const Conv& second)> can_join;
-  /// With fewer pixels they stay apart, since a joined step cannot share out its filters.
+  /// With fewer pixels they stay apart, since a joined step cannot share out its filters. So does a shortcut's layer,
+  /// which then runs beside the others.
   int64_t join_from_pixels = 0;
+  /// Pointwise layers may become one Conv where their channels come in multiples of this. 0 keeps them apart.
+  int64_t merged_filters = 0;
   /// The fixed cost of a step, in scalar operations: how much repeated arithmetic one step fewer is worth.
   int64_t step_cost = 0;
   /// Reductions over at most this many elements are written out as Maps.

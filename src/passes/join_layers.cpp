@@ -3,16 +3,13 @@
 #include <algorithm>
 
 #include "ir/precision.h"
+#include "passes/copies.h"
 #include "passes/passes.h"
 
 namespace foveal::passes {
 namespace {
 
 using namespace ir;
-
-bool is_activation(const Expr& epilogue) {
-  return std::ranges::all_of(references(epilogue), [](const Reference& node) { return node.fn == Fn::accumulator; });
-}
 
 /// The place of the op that alone reads what the one at `place` writes in FP16.
 std::optional<size_t> only_reader(const Graph& graph, const Uses& uses, size_t place) {
@@ -31,14 +28,8 @@ bool only_mixes(const Op& op, ValueId id) {
 /// The place of the pointwise Conv that alone reads the result at `place`. Every Conv reads a copy of its input.
 std::optional<size_t> follower_of(const Graph& graph, const Uses& uses, size_t place) {
   const std::optional<size_t> copy = only_reader(graph, uses, place);
-  if (!copy) return std::nullopt;
-  const ValueId id = graph.ops[place].output();
+  if (!copy || copied_by(graph, graph.ops[*copy]) != graph.ops[place].output()) return std::nullopt;
   const ValueId copied = graph.ops[*copy].output();
-  const Expr load = moved_by(graph.ops[*copy]);
-  if (!load || source_of(load) != id || graph[copied].shape != graph[id].shape ||
-      position_of(load) != indices(graph[id].shape)) {
-    return std::nullopt;
-  }
   const std::optional<size_t> reader = only_reader(graph, uses, *copy);
   return reader && only_mixes(graph.ops[*reader], copied) ? reader : std::nullopt;
 }

@@ -29,12 +29,18 @@ bool join_chains(ir::Graph& graph, const Uses& uses);
 void fuse_maps(ir::Graph& graph, const Uses& uses, const ir::Target& target);
 /// Turns Concats of Maps that read the same values into one Map.
 bool merge_concats(ir::Graph& graph, const Uses& uses);
+/// Gives an element-wise Map of a Concat to the Convs that write its pieces.
+bool activate_pieces(ir::Graph& graph, const Uses& uses, const ir::Target& target);
 /// Reduces in two steps where there are many terms and too few results to keep the device busy.
 bool split_reductions(ir::Graph& graph, const ir::Target& target);
 /// Puts a copy at each place with a demand on layout or type. The layout pass makes most of them free.
 void insert_copies(ir::Graph& graph, const ir::Target& target);
 /// Chooses the values that are stored in FP16.
 void choose_storage(ir::Graph& graph, const Uses& uses);
+/// Turns the sum of two pointwise Convs into one Conv of both their inputs.
+bool merge_shortcuts(ir::Graph& graph, const Uses& uses, const ir::Target& target);
+/// Turns pointwise Convs of one input into one Conv with all their filters.
+bool merge_siblings(ir::Graph& graph, const Uses& uses, const ir::Target& target);
 /// Has a Conv hand its result on to the pointwise Conv that alone reads it.
 bool join_layers(ir::Graph& graph, const Uses& uses, const ir::Target& target);
 

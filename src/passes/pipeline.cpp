@@ -59,14 +59,17 @@ ir::Plan make_plan(ir::Graph graph, const ir::Target& target) {
     fuse_maps(graph, uses, target);
     after("fuse_maps");
   }
+  after("activate_pieces", activate_pieces(graph, uses, target));
   after("split_reductions", split_reductions(graph, target));
   insert_copies(graph, target);
   after("insert_copies");
   if (target.half_storage) {
     choose_storage(graph, uses);
     after("choose_storage");
-    after("join_layers", join_layers(graph, uses, target));
   }
+  after("merge_shortcuts", merge_shortcuts(graph, uses, target));
+  after("merge_siblings", merge_siblings(graph, uses, target));
+  after("join_layers", join_layers(graph, uses, target));
 
   ir::Plan plan{.graph = std::move(graph)};
   lay_out(plan, target);

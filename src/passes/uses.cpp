@@ -79,6 +79,10 @@ Expr instantiate(const Graph& graph, const Expr& body, std::span<const Expr> at)
   });
 }
 
+bool is_activation(const Expr& epilogue) {
+  return std::ranges::all_of(references(epilogue), [](const Reference& node) { return node.fn == Fn::accumulator; });
+}
+
 Expr with_accumulator(const Expr& epilogue, const Expr& value) {
   return rewrite(epilogue, [&](const Expr& node) { return node->fn == Fn::accumulator ? value : node; });
 }
@@ -98,6 +102,12 @@ void merge_origins(Op& op, const Op& other) {
   std::vector<int> merged;
   std::ranges::set_union(op.origins, other.origins, std::back_inserter(merged));
   op.origins = std::move(merged);
+}
+
+void merge_layer(Op& op, const Op& other) {
+  if (other.layers.empty() && !other.origins.empty()) op.layers.push_back(other.origins.front());
+  op.layers.insert(op.layers.end(), other.layers.begin(), other.layers.end());
+  merge_origins(op, other);
 }
 
 }  // namespace foveal::passes

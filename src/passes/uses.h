@@ -93,10 +93,14 @@ ir::Expr moved_by(const ir::Op& op);
 ir::Op copy_op(const ir::Graph& graph, ir::ValueId from, ir::ValueId to, std::vector<int> origins);
 /// `body` at the position `at`, with constants at constant indices as literals.
 ir::Expr instantiate(const ir::Graph& graph, const ir::Expr& body, std::span<const ir::Expr> at);
+/// Whether the epilogue depends on nothing but its accumulator.
+bool is_activation(const ir::Expr& epilogue);
 ir::Expr with_accumulator(const ir::Expr& epilogue, const ir::Expr& value);
 /// Puts each op before the one at its place, and those of one place in their order. Returns whether there were any.
 bool insert_ops(ir::Graph& graph, std::multimap<size_t, ir::Op> inserted);
 /// Credits `op` with the work of `other` as well.
 void merge_origins(ir::Op& op, const ir::Op& other);
+/// The same, for a Conv that now has the weights of `other` too. See Op::layers.
+void merge_layer(ir::Op& op, const ir::Op& other);
 
 }  // namespace foveal::passes

@@ -260,6 +260,26 @@ def test_an_overflow_between_joined_layers_is_found_and_mended(in_fp16):
     assert steps["a"] and set(steps["a"]) & set(steps["y"]), steps
 
 
+def test_an_overflow_in_one_of_two_merged_layers_is_found_and_mended(in_fp16):
+    model = parse(
+        """(float[1, 16, 6, 6] x) => (float[1, 16, 6, 6] y) {
+            a = Conv(x, wa)  b = Conv(x, wb)  c = Conv<pads = [1, 1, 1, 1]>(a, wc)  d = Conv<pads = [1, 1, 1, 1]>(b, wd)
+            y = Add(c, d) }""",
+        wa=filters(16, 16, 1, 1) * np.float32(1000),
+        wb=filters(16, 16, 1, 1, seed=1),
+        wc=filters(16, 16, 3, 3) / np.float32(1000),
+        wd=filters(16, 16, 3, 3, seed=1),
+    )
+    for node in model.graph.node:
+        node.name = node.output[0]
+    onnx.save(model, "net.onnx")
+    assert "a + b" in [layer["node"] for layer in in_fp16("verify", "net.onnx")["layers"]]
+    np.save("x.npy", noise(1, 16, 6, 6) * np.float32(100))
+    report = in_fp16("verify", "net.onnx", "--input", "x=x.npy", status=1)
+    assert report["fault"].startswith("Conv 'a' or Conv 'b' overflowed FP16"), report
+    assert (report["remedy"]["kind"], report["remedy"]["keep_fp32"]) == ("proven", ["a", "c"]), report
+
+
 def test_a_weight_beyond_fp16_is_found_and_mended(in_fp16):
     save_chain(**LARGE_WEIGHT)
     report = in_fp16("verify", "net.onnx", status=1)

@@ -196,7 +196,8 @@ TEST_P(Fusion, ACoarseMapIsMixedBeforeItIsEnlarged) {
   const ValueId x = net.conv(net.input({2, 1, 6, 4}), 8);
   const ValueId joined = net.build.concat({x, net.upsample(net.conv(x, 16, 3, 2)), net.conv(x, 8)}, 1);
   head(net.build.concat({net.silu(net.conv(joined, 8, 1)), net.conv(joined, 12, 1)}, 1));
-  EXPECT_EQ(steps(), "Conv Conv Conv Conv Conv Conv Conv Conv");
+  EXPECT_EQ(steps(), on_cpu ? "Conv Conv Conv Conv Conv Conv Conv Conv" : "Conv Conv Conv Conv Conv Conv Conv")
+      << "a GPU computes both coarse shares at once";
 }
 
 TEST_P(Fusion, ACoarseMapIsEnlargedOnceIfAWindowReadsItToo) {

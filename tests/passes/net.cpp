@@ -11,6 +11,7 @@ Target cpu_like() { return {.step_cost = 4096, .unroll_limit = 4}; }
 Target gpu_like(bool half_storage) {
   return {.half_storage = half_storage,
           .conv_takes_any_strides = true,
+          .merged_filters = 4,
           .step_cost = 20'000'000,
           .unroll_limit = 16,
           .row_limit = 64,

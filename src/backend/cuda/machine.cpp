@@ -63,6 +63,7 @@ ir::Target target_for(const Machine& machine) {
           .conv_takes_any_strides = true,
           .can_join = [machine](const auto& first, const auto& second) { return can_join(first, second, machine); },
           .join_from_pixels = machine.multiprocessors * int64_t{128},
+          .merged_filters = 8,
           .step_cost = 20'000'000,  // what a large GPU computes in the two microseconds that a step takes at least
           .unroll_limit = 16,
           .row_limit = 8192,

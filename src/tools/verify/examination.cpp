@@ -20,10 +20,13 @@ double usual_tolerance(const ir::Graph& graph, backend::Precision precision) {
   return precision == backend::Precision::fp32 ? 1e-3 : 5e-2;
 }
 
-/// The backend's own if it stores FP16, or else that of any GPU with tensor cores.
+/// The backend's own if it stores FP16, or else that of any GPU with tensor cores. Layers stay apart, so that each
+/// has a peak of its own.
 ir::Target fp16_target(const backend::Backend& backend) {
-  if (backend.target().half_storage) return backend.target();
-  return backend::cuda::target_for({.uses_tensor_cores = true});
+  ir::Target target = backend.target();
+  if (!target.half_storage) target = backend::cuda::target_for({.uses_tensor_cores = true});
+  target.merged_filters = 0;
+  return target;
 }
 
 void keep_the_worse(std::vector<VerifiedOutput>& worst, const std::vector<VerifiedOutput>& next) {

@@ -37,7 +37,12 @@ int LayerNames::node_of(const ir::Op& op) const {
 
 ir::Origin LayerNames::operator()(const ir::Op& op) const {
   const int node = node_of(op);
-  return node < 0 ? ir::Origin{.type = std::string(ir::name_of(op.primitive))} : nodes_[static_cast<size_t>(node)];
+  if (node < 0) return {.type = std::string(ir::name_of(op.primitive))};
+  ir::Origin origin = nodes_[static_cast<size_t>(node)];
+  for (size_t i = 0; i < op.layers.size(); ++i) {
+    origin.name = (i == 0 ? "" : origin.name + " + ") + nodes_[static_cast<size_t>(op.layers[i])].name;
+  }
+  return origin;
 }
 
 LayerCheck::LayerCheck(const Probe& probe, const LayerNames& names, Reference& reference)

@@ -36,6 +36,7 @@ ir::Target without_fusions(ir::Target target) {
 Reference::Reference(ir::Graph imported) : graph_(std::move(imported)), imported_values_(graph_.values.size()) {}
 
 /// An imported value is its own. One that a pass made is what it stands for, or what its Map makes of others.
+/// What a value stands for may now be a slice of that very value, so from there on no Map is followed.
 ir::ValueId Reference::counterpart(const ir::Graph& planned, const passes::Uses& uses, ir::ValueId id) {
   if (static_cast<size_t>(id) < imported_values_) return id;
   const ir::Value& value = planned[id];
@@ -43,10 +44,11 @@ ir::ValueId Reference::counterpart(const ir::Graph& planned, const passes::Uses&
   ir::Expr body = value.stands_for || map == nullptr ? value.stands_for : map->body;
   if (!body) return -1;
 
+  const passes::Uses no_maps;
   bool is_complete = true;
   body = ir::rewrite(body, [&](const ir::Expr& node) {
     if (node->fn != ir::Fn::load) return node;
-    const ir::ValueId source = counterpart(planned, uses, passes::source_of(node));
+    const ir::ValueId source = counterpart(planned, value.stands_for ? no_maps : uses, passes::source_of(node));
     is_complete = is_complete && source >= 0;
     return source >= 0 ? graph_.load(source, ir::position_of(node)) : node;
   });
