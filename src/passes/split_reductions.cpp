@@ -11,7 +11,7 @@ namespace {
 using namespace ir;
 
 /// Fewer terms take less time than a second step.
-constexpr int64_t kLeastSplitTerms = 4096;
+constexpr int64_t kLeastSplitTerms = 2048;
 constexpr int64_t kLeastPartTerms = 128;
 constexpr int64_t kMostParts = 2048;
 
