@@ -51,11 +51,14 @@ std::string_view name_of(const Primitive& primitive) {
 
 std::string describe(const Graph& graph, const Op& op) {
   if (op.origins.empty()) return std::string(name_of(op.primitive));
-  std::string text;
-  for (const int node : op.layers.empty() ? std::span(op.origins).first(1) : std::span(op.layers)) {
+  const auto name = [&](int node) {
     const Origin& origin = graph.origins[static_cast<size_t>(node)];
-    text += fmt::format("{}{} '{}'", text.empty() ? "" : " or ", origin.type, origin.name);
-  }
+    return fmt::format("{} '{}'", origin.type, origin.name);
+  };
+  const auto* conv = op.as<Conv>();
+  if (conv == nullptr || conv->layers.size() < 2) return name(op.origins.front());
+  std::string text;
+  for (const Conv::Layer& layer : conv->layers) text += (text.empty() ? "" : " or ") + name(layer.origin);
   return text;
 }
 

@@ -16,8 +16,8 @@ struct Value {
   DType dtype = DType::f32;
   Shape shape;
   std::optional<Tensor> constant;
-  /// Values keep their ids through the passes. Where a fusion writes one in another order, this is each element of
-  /// the new value as a load of the old, so that the step can still be held against the model as it was imported.
+  /// Values keep their ids through the passes. Where a fusion writes a new one in their place, this gives its elements
+  /// by loads of the old, so that the step can still be held against the model as it was imported.
   Expr stands_for = {};
   /// Of a Conv's result that only a pointwise Conv reads: one step computes both, and this is never stored.
   bool is_handed_on = false;
@@ -61,12 +61,20 @@ struct Window {
 /// output[n, k, y, x] = epilogue(n, k, y, x, bias[k] + the convolution of a real NCHW input).
 /// A matrix product with constant weights is a 1x1 Conv.
 struct Conv {
+  /// A node of the model, and the filters that have its weights.
+  struct Layer {
+    int origin = 0;
+    int64_t first_filter = 0;
+    int64_t filters = 0;
+  };
+
   ValueId input = -1;
   Tensor weights;  ///< float32 [K, C / groups, window.y.size, window.x.size]
   Tensor bias;     ///< float32 [K]
   Window window;
   int64_t groups = 1;
   Expr epilogue = accumulator();
+  std::vector<Layer> layers;  ///< set by planning: its own, or several where a pass has merged them
 };
 
 /// `average` divides by the taps inside the input, `average_with_padding` by those inside the padded input.
@@ -176,7 +184,6 @@ struct Op {
   Primitive primitive;
   std::vector<ValueId> outputs;
   std::vector<int> origins;  ///< the model's nodes that this does the work of: sorted places in Graph::origins
-  std::vector<int> layers;   ///< where a pass made one Conv of several: the origin that named each
 
   ValueId output() const { return outputs.front(); }
   template <class T>
@@ -272,7 +279,8 @@ std::vector<ValueId*> operands_of(Op& op);
 std::vector<Expr*> expressions_of(Op& op);
 std::string_view name_of(Reducer reducer);
 std::string_view name_of(const Primitive& primitive);
-/// For messages: the op's first node as "Conv '/model.0/conv/Conv'", or each of its `layers`, or else its primitive.
+/// For messages: the op's first node as "Conv '/model.0/conv/Conv'", or each layer of a merged Conv, or else its
+/// primitive.
 std::string describe(const Graph& graph, const Op& op);
 
 /// Throws an internal error that names the first broken rule.

@@ -85,7 +85,10 @@ Op take_coarse_share(Graph& graph, Op& op, const Enlarged& enlarged, ValueId fin
   conv.weights = std::move(fine_weights);
   conv.epilogue = accumulator() + graph.load(share, at);
   merge_origins(op, graph.ops[enlarged.place]);
-  return {Conv{.input = coarse, .weights = std::move(coarse_weights), .bias = std::move(no_bias)}, {share}, op.origins};
+  return {
+      Conv{.input = coarse, .weights = std::move(coarse_weights), .bias = std::move(no_bias), .layers = conv.layers},
+      {share},
+      op.origins};
 }
 
 }  // namespace

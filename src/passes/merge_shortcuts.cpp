@@ -97,8 +97,8 @@ bool merge_shortcuts(Graph& graph, const Uses& uses, const Target& target) {
     const ValueId both = add_with_channels(graph, *own, conv.weights.shape()[1]);
     inserted.emplace(place, Op{concat, {both}});
     conv.input = copy(both);
-    merge_layer(op, Op(op));
-    merge_layer(op, other);
+    conv.layers.insert(conv.layers.end(), shortcut->layers.begin(), shortcut->layers.end());
+    merge_origins(op, other);
   }
   return insert_ops(graph, std::move(inserted));
 }

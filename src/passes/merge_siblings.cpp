@@ -107,7 +107,7 @@ class Merger {
       if (at.size() > 1) at[1] = integer(0);
       return graph_.load(source_of(node), at);
     });
-    return !uses_axis(without_addend, 1) && (loads(without_addend).empty() || addend_of(place));
+    return !uses_axis(without_addend, 1) && (loads(conv_at(place)->epilogue).empty() || addend_of(place));
   }
 
   bool can_merge(size_t a, size_t b) const {
@@ -164,6 +164,7 @@ class Merger {
       biases.push_back(conv_at(place)->bias);
     }
     Conv conv = *conv_at(siblings.front());
+    conv.layers.clear();
     conv.weights = stacked(weights);
     conv.bias = stacked(biases);
     const int64_t filters = conv.bias.size();
@@ -174,7 +175,10 @@ class Merger {
     int64_t first = 0;
     Expr& stands_for = graph_[merged].stands_for;
     for (const size_t place : siblings) {
-      merge_layer(op, graph_.ops[place]);
+      merge_origins(op, graph_.ops[place]);
+      for (const Conv::Layer& layer : conv_at(place)->layers) {
+        op.as<Conv>()->layers.push_back({layer.origin, first + layer.first_filter, layer.filters});
+      }
       const ValueId part = result_at(place);
       Index at = indices(graph_[merged].shape);
       const Expr is_earlier = less(at[1], integer(first));

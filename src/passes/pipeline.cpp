@@ -43,6 +43,11 @@ ir::Plan make_plan(ir::Graph graph, const ir::Target& target) {
   for (ir::Origin& node : graph.origins)
     node.keeps_fp32 = node.keeps_fp32 && (target.half_storage || target.rounds_products);
 
+  for (ir::Op& op : graph.ops) {
+    auto* conv = op.as<ir::Conv>();
+    if (conv != nullptr && !op.origins.empty()) conv->layers = {{op.origins.front(), 0, conv->bias.size()}};
+  }
+
   after("import");
   after("fold_scales", fold_scales(graph, uses));
   after("fuse_attention", fuse_attention(graph, uses, target));

@@ -104,10 +104,4 @@ void merge_origins(Op& op, const Op& other) {
   op.origins = std::move(merged);
 }
 
-void merge_layer(Op& op, const Op& other) {
-  if (other.layers.empty() && !other.origins.empty()) op.layers.push_back(other.origins.front());
-  op.layers.insert(op.layers.end(), other.layers.begin(), other.layers.end());
-  merge_origins(op, other);
-}
-
 }  // namespace foveal::passes

@@ -100,7 +100,5 @@ ir::Expr with_accumulator(const ir::Expr& epilogue, const ir::Expr& value);
 bool insert_ops(ir::Graph& graph, std::multimap<size_t, ir::Op> inserted);
 /// Credits `op` with the work of `other` as well.
 void merge_origins(ir::Op& op, const ir::Op& other);
-/// The same, for a Conv that now has the weights of `other` too. See Op::layers.
-void merge_layer(ir::Op& op, const ir::Op& other);
 
 }  // namespace foveal::passes

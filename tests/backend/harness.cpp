@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "backend/variable.h"
 #include "base/system.h"
 #include "ir/evaluate.h"
 #include "passes/pipeline.h"
@@ -123,6 +124,14 @@ std::vector<Memory> Backend::memories() {
 
 void Backend::check(void (*make)(Cases&)) const {
   for_each_draw(make, [&](const Cases& cases, const std::vector<Tensor>& expected) { check_twice(cases, expected); });
+}
+
+void Backend::check_rivals(void (*make)(Cases&), int count) const {
+  if (!GetParam().gpu) GTEST_SKIP() << "the CPU does not tune";
+  for (int rank = 1; rank < count; ++rank) {
+    const Variable candidate("FOVEAL_CANDIDATE", std::to_string(rank));
+    check(make);
+  }
 }
 
 void Backend::check_twice(const Cases& cases, const std::vector<Tensor>& expected) const {

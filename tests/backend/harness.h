@@ -49,6 +49,8 @@ class Backend : public ::testing::TestWithParam<Device> {
   static std::vector<Memory> memories();
   /// Runs each draw of the cases on this device.
   void check(void (*make)(Cases&)) const;
+  /// The same with each of a GPU's candidates after its favourite, of which there are at most `count` with that.
+  void check_rivals(void (*make)(Cases&), int count) const;
 
   std::unique_ptr<backend::Backend> backend_;
 

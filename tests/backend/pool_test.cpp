@@ -2,7 +2,6 @@
 
 #include "backend/harness.h"
 #include "backend/layers.h"
-#include "backend/variable.h"
 
 namespace foveal::test {
 namespace {
@@ -77,13 +76,7 @@ void windows_between_convolutions(Cases& cases) {
 
 TEST_P(Backend, WindowsOverManyPixels) { check(windows_between_convolutions); }
 
-TEST_P(Backend, HeavyWindowsFromAllOverTheList) {
-  if (!GetParam().gpu) GTEST_SKIP() << "the CPU does not tune";
-  for (int rank = 1; rank < 12; ++rank) {
-    const Variable candidate("FOVEAL_CANDIDATE", std::to_string(rank));
-    check(windows_between_convolutions);
-  }
-}
+TEST_P(Backend, HeavyWindowsFromAllOverTheList) { check_rivals(windows_between_convolutions, 12); }
 
 }  // namespace
 }  // namespace foveal::test

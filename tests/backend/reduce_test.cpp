@@ -2,7 +2,6 @@
 
 #include "backend/harness.h"
 #include "backend/layers.h"
-#include "backend/variable.h"
 
 namespace foveal::test {
 namespace {
@@ -70,13 +69,7 @@ void gated_layers(Cases& cases) {
 
 TEST_P(Backend, GatedLayers) { check(gated_layers); }
 
-TEST_P(Backend, HeavyReductionsFromAllOverTheList) {
-  if (!GetParam().gpu) GTEST_SKIP() << "the CPU does not tune";
-  for (int rank = 1; rank < 6; ++rank) {
-    const Variable candidate("FOVEAL_CANDIDATE", std::to_string(rank));
-    check(gated_layers);
-  }
-}
+TEST_P(Backend, HeavyReductionsFromAllOverTheList) { check_rivals(gated_layers, 6); }
 
 TEST_P(Backend, SumsAndExtremesOfIntegers) {
   check([](Cases& cases) {

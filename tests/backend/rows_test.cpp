@@ -3,7 +3,6 @@
 
 #include "backend/harness.h"
 #include "backend/layers.h"
-#include "backend/variable.h"
 
 namespace foveal::test {
 namespace {
@@ -60,12 +59,8 @@ void rows_of_every_build(Cases& cases) {
 TEST_P(Backend, RowsWithSeveralStatistics) { check(rows_of_every_build); }
 
 TEST_P(Backend, HeavyEveryCandidateForRows) {
-  if (!GetParam().gpu) GTEST_SKIP() << "the CPU does not tune";
-  for (int rank = 1; rank < 12; ++rank) {
-    const Variable candidate("FOVEAL_CANDIDATE", std::to_string(rank));
-    check(attention_of_every_build);
-    if (rank < 6) check(rows_of_every_build);
-  }
+  check_rivals(attention_of_every_build, 12);
+  check_rivals(rows_of_every_build, 6);
 }
 
 TEST_P(Backend, TopKOrdersTiesByPositionAndNanFirst) {

@@ -273,7 +273,8 @@ def test_an_overflow_in_one_of_two_merged_layers_is_found_and_mended(in_fp16):
     for node in model.graph.node:
         node.name = node.output[0]
     onnx.save(model, "net.onnx")
-    assert "a + b" in [layer["node"] for layer in in_fp16("verify", "net.onnx")["layers"]]
+    errors = {layer["node"]: layer["error"] for layer in in_fp16("verify", "net.onnx")["layers"]}
+    assert 0 < errors["a + b"] < 0.01
     np.save("x.npy", noise(1, 16, 6, 6) * np.float32(100))
     report = in_fp16("verify", "net.onnx", "--input", "x=x.npy", status=1)
     assert report["fault"].startswith("Conv 'a' or Conv 'b' overflowed FP16"), report

@@ -43,6 +43,14 @@ TEST(Storage, AGatedResultIsHalfButNotItsGate) {
   EXPECT_TRUE(computes(plan, gpu_like(true), net));
 }
 
+TEST(Storage, AResultStaysInFullPrecisionBeforeAConstantScale) {
+  Net net;
+  const ValueId x = net.conv(net.input({1, 3, 6, 6}), 8);
+  net.output(net.conv(net.binary(Fn::mul, x, net.build.constant(net.random.reals({1, 8, 1, 1}, 0, 1))), 8));
+  net.output(net.softmax(x, 1));
+  EXPECT_EQ(stored_bits(net.plan(gpu_like(true))).front(), 32);
+}
+
 TEST(Storage, BoxesThatALayerAlsoReadsStayInFullPrecision) {
   Net net;
   const ValueId boxes = net.conv(net.input({5, 16, 1, 1}), 4, 1);

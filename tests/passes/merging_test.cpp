@@ -63,6 +63,19 @@ TEST_P(Merging, SiblingsStayApartWithOtherEpiloguesWindowsOrOddFilters) {
   EXPECT_EQ(steps(), (Steps{16, 8, 1, 12, 1, 4, 1, 7, 1, 8, 1, 8, 1}));
 }
 
+TEST_P(Merging, SiblingsStayApartIfTheyLoadIntegersByChannel) {
+  net.inputs.push_back(net.random.integers(DType::i32, {1, 16}, -3, 3));
+  const ValueId table = net.build.input("table", DType::i32, {1, 16});
+  for (int i = 0; i < 2; ++i) {
+    const ValueId x = net.conv(stem, 8, 1);
+    head(net.build.map(DType::f32, net.build.shape(x), [&](const Index& at) {
+      const Expr step = net.build.load(table, {integer(0), at[1]}) - net.build.load(table, {integer(0), at[1] + 8});
+      return net.build.load(x, at) + apply(Fn::to_real, {step});
+    }));
+  }
+  EXPECT_EQ(steps(), (Steps{16, 8, 1, 8, 1}));
+}
+
 TEST_P(Merging, SiblingsTakeTheirCoarseSharesAlong) {
   const ValueId joined = net.build.concat({net.upsample(net.conv(stem, 8, 3, 2)), stem}, 1);
   const ValueId deep = net.conv(mix(joined, 8), 5);

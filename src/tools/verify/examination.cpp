@@ -21,7 +21,7 @@ double usual_tolerance(const ir::Graph& graph, backend::Precision precision) {
 }
 
 /// The backend's own if it stores FP16, or else that of any GPU with tensor cores. Layers stay apart, so that each
-/// has a peak of its own.
+/// has a peak of its own, even a shortcut whose result the real plan never stores.
 ir::Target fp16_target(const backend::Backend& backend) {
   ir::Target target = backend.target();
   if (!target.half_storage) target = backend::cuda::target_for({.uses_tensor_cores = true});

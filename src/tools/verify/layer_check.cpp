@@ -13,6 +13,19 @@ ir::ValueId real_result_of(const ir::Graph& graph, const ir::Op& op) {
   return found == op.outputs.end() ? -1 : *found;
 }
 
+/// Of merged layers, the worst one's: a layer of large numbers would hide the error of one beside it.
+double error_of(const ir::Op& op, const Tensor& result, const Tensor& expected) {
+  const auto* conv = op.as<ir::Conv>();
+  if (conv == nullptr || conv->layers.size() < 2) return difference_of(result, expected).relative;
+  const Shape& shape = result.shape();
+  double worst = 0;
+  for (const ir::Conv::Layer& layer : conv->layers) {
+    const Columns own{shape[2] * shape[3], shape[1], layer.first_filter, layer.first_filter + layer.filters};
+    worst = std::max(worst, difference_of(result, expected, own).relative);
+  }
+  return worst;
+}
+
 }  // namespace
 
 LayerNames::LayerNames(const ir::Graph& imported) : nodes_(imported.origins), work_(nodes_.size()) {
@@ -39,8 +52,11 @@ ir::Origin LayerNames::operator()(const ir::Op& op) const {
   const int node = node_of(op);
   if (node < 0) return {.type = std::string(ir::name_of(op.primitive))};
   ir::Origin origin = nodes_[static_cast<size_t>(node)];
-  for (size_t i = 0; i < op.layers.size(); ++i) {
-    origin.name = (i == 0 ? "" : origin.name + " + ") + nodes_[static_cast<size_t>(op.layers[i])].name;
+  if (const auto* conv = op.as<ir::Conv>(); conv != nullptr && conv->layers.size() > 1) {
+    origin.name.clear();
+    for (const ir::Conv::Layer& layer : conv->layers) {
+      origin.name += (&layer == conv->layers.data() ? "" : " + ") + nodes_[static_cast<size_t>(layer.origin)].name;
+    }
   }
   return origin;
 }
@@ -70,11 +86,12 @@ void LayerCheck::take(const Reference& reference) {
   }
 
   for (VerifiedLayer& layer : layers_) {
-    const ir::ValueId result = real_result_of(plan.graph, plan.op(plan.steps[static_cast<size_t>(layer.step)]));
+    const ir::Op& op = plan.op(plan.steps[static_cast<size_t>(layer.step)]);
+    const ir::ValueId result = real_result_of(plan.graph, op);
     const Tensor& expected = reference[counterparts_[result]];
     layer.peak = std::max(layer.peak, peak_of(expected));
     if (has_other_rows[result]) continue;
-    layer.error = std::max(layer.error.value_or(0), difference_of(probe_.read(result), expected).relative);
+    layer.error = std::max(layer.error.value_or(0), error_of(op, probe_.read(result), expected));
   }
 }
 

@@ -11,8 +11,9 @@ class LayerNames {
  public:
   explicit LayerNames(const ir::Graph& imported);
 
-  /// A place in Graph::origins, or -1 for an op of a task.
+  /// A place in Graph::origins, or -1 for an op of a task. Of merged layers it is the last.
   int node_of(const ir::Op& op) const;
+  /// That node, with the names of all merged layers.
   ir::Origin operator()(const ir::Op& op) const;
 
  private:
