@@ -83,6 +83,21 @@ TEST_P(Backend, SumsAndExtremesOfIntegers) {
   });
 }
 
+TEST_P(Backend, NarrowIntegersAreReducedIn64Bits) {
+  check([](Cases& cases) {
+    for (const int64_t sign : {-1, 1}) {
+      cases.begin(fmt::format("terms that fit 32 bits, of the sign {}", sign));
+      const ValueId x = cases.input(cases.random.integers(DType::i8, {300, 12}, 64, 127));
+      const auto term = [&](const Index& at, const Index& j) {
+        return cases.build.load(x, {j[0], at[0]}) * (sign * (1 << 20));
+      };
+      for (const Reducer reducer : {Reducer::sum, Reducer::max, Reducer::min}) {
+        cases.expect(cases.build.reduce(reducer, DType::i64, {12}, {300}, term), kExact);
+      }
+    }
+  });
+}
+
 TEST_P(Backend, ArgMaxTakesTheFirstOfEqualsAndNan) {
   check([](Cases& cases) {
     for (const Shape& shape : outer_extent_inner()) {

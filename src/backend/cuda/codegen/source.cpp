@@ -52,6 +52,9 @@ std::string as_read(DType dtype, const std::string& element) {
   return dtype == DType::boolean ? element + " != 0" : element;
 }
 
+/// Terms are gathered in their own type, which must hold more than any one of them.
+const char* widest_type_of(const Expr& term) { return term->kind == Kind::real ? "float" : "long long"; }
+
 /// Whether nothing in it can turn an error in the last bit into a whole step.
 bool is_continuous(const Expr& root) {
   return std::ranges::none_of(post_order(root), [](const Expr& node) {
@@ -155,7 +158,6 @@ std::string Source::computing_members(const BodySpec& spec, bool is_rounded) {
         return as_read(plan_.graph[source_of(load)].dtype, fmt::format("operands.v{}[e]", place - fetched.begin()));
       });
   return fmt::format(
-      "  using Value = {value_type};\n"
       "  static constexpr int kWidth = {width};\n"
       "  struct Operands {{{operands} }};\n"
       "  template <class T, class I>\n"
@@ -165,9 +167,8 @@ std::string Source::computing_members(const BodySpec& spec, bool is_rounded) {
       "  static FOVEAL_DEVICE Value value(const T& tensors, const I* at, int e, const Operands& operands, R result) "
       "{{\n"
       "{value}  }}\n",
-      fmt::arg("value_type", type_of(spec.value)), fmt::arg("width", spec.width), fmt::arg("operands", operands),
-      fmt::arg("fetch", fetcher.statements()), fmt::arg("fetches", fetches),
-      fmt::arg("value", computer.returning(spec.value)));
+      fmt::arg("width", spec.width), fmt::arg("operands", operands), fmt::arg("fetch", fetcher.statements()),
+      fmt::arg("fetches", fetches), fmt::arg("value", computer.returning(spec.value)));
 }
 
 void Source::add_body(std::string_view name, const BodySpec& spec) {
@@ -176,6 +177,7 @@ void Source::add_body(std::string_view name, const BodySpec& spec) {
   structs_ += fmt::format(
       "struct {name} {{\n"
       "  using Output = {output};\n"
+      "  using Value = {value_type};\n"
       "  static constexpr int kOutputSlot = {slot};\n"
       "  static constexpr bool kStoresVectors = {vectors};\n"
       "  static constexpr bool kAllowsInfinity = {infinity};\n"
@@ -184,7 +186,8 @@ void Source::add_body(std::string_view name, const BodySpec& spec) {
       "  template <class I>\n"
       "  static FOVEAL_DEVICE {address_type} address(const I* at, int e) {{\n{address}  }}\n"
       "}};\n",
-      fmt::arg("name", name), fmt::arg("output", type_of(dtype)), fmt::arg("slot", slot_of(spec.output)),
+      fmt::arg("name", name), fmt::arg("output", type_of(dtype)), fmt::arg("value_type", type_of(spec.value)),
+      fmt::arg("slot", slot_of(spec.output)),
       fmt::arg("vectors", static_cast<bool>(vector_start(plan_, spec.output, address, spec))),
       fmt::arg("infinity", spec.allows_infinity),
       fmt::arg("nan", is_real(dtype) && plan_.buffer(spec.output).space == Space::output),
@@ -193,7 +196,8 @@ void Source::add_body(std::string_view name, const BodySpec& spec) {
 }
 
 void Source::add_vector_term(std::string_view name, const BodySpec& spec, std::string_view members) {
-  structs_ += fmt::format("struct {} {{\n  {}\n{}}};\n", name, members, computing_members(spec, false));
+  structs_ += fmt::format("struct {} {{\n  using Value = {};\n  {}\n{}}};\n", name, widest_type_of(spec.value), members,
+                          computing_members(spec, false));
 }
 
 void Source::add_term(std::string_view name, const Expr& value, std::string_view members, bool is_rounded) {
@@ -202,7 +206,7 @@ void Source::add_term(std::string_view name, const Expr& value, std::string_view
   structs_ += fmt::format(
       "struct {} {{\n  using Value = {};\n  {}\n  template <class T, class I>\n"
       "  static FOVEAL_DEVICE Value value(const T& tensors, const I* at, float result = 0) {{\n{}  }}\n}};\n",
-      name, value->kind == Kind::real ? "float" : "long long", members, computer.returning(value));
+      name, widest_type_of(value), members, computer.returning(value));
 }
 
 Kernel Source::finish(const Entry& entry) const {
