@@ -8,6 +8,8 @@ constexpr size_t kCandidates = 64;
 constexpr int64_t kMostRegisters = 232;
 constexpr int64_t kMostUnitsPerThread = 20;
 constexpr int64_t kMostGroupSteps = 80;  // they are all unrolled
+/// More take many seconds to compile, which a first load must wait for, and such tiles are slower anyway.
+constexpr int64_t kMostGroupProducts = 200;
 
 /// Gives the tile the shape of at most its pixels that needs the fewest tiles and the smallest patches.
 void fit_shape(const WindowProblem& problem, MmaTile& tile) {
@@ -151,9 +153,13 @@ class Search {
     const MmaGeometry geometry(problem_, tile);
     const int64_t row_products =
         geometry.steps * tile.split_rows / problem_.window.y.size * tile.fragments_m * tile.fragments_n;
+    // An instruction takes 8, 4 or 2 fragments.
+    const int64_t group_products = geometry.steps * tile.fragments_m *
+                                   (tile.fragments_n / 8 + tile.fragments_n / 4 % 2 + tile.fragments_n / 2 % 2);
     if (geometry.shared_bytes > machine_.shared_per_block || geometry.registers > kMostRegisters ||
         geometry.patch_units > kMostUnitsPerThread * tile.warps() * 32 || geometry.blocks > INT32_MAX ||
-        (tile.in_groups != 0 ? geometry.steps > kMostGroupSteps : row_products > 512) ||
+        (tile.in_groups != 0 ? geometry.steps > kMostGroupSteps || group_products > kMostGroupProducts
+                             : row_products > 512) ||
         resident_blocks(tile, geometry, machine_) == 0) {
       return;
     }
