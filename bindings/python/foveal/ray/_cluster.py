@@ -35,6 +35,8 @@ def confine_ray(is_local: bool) -> None:
     )
     if is_local:  # any user of the machine can reach loopback
         os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
+        # On a busy machine, a proxy can take longer to start than the three checks of 5 s that Serve allows it.
+        os.environ.setdefault("RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S", "50")
 
 
 def without_api_server() -> Any:
