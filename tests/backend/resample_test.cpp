@@ -70,15 +70,20 @@ TEST_P(Backend, ResampleEveryFitAndFormat) {
   }
 }
 
-TEST_P(Backend, ResampleWherePickedPixelsFillSeveralUploads) {
+/// From a pageable frame of four times the size, of which an upload picks two rows and columns in four.
+void check_quartering(const backend::Backend& backend, int width, int height) {
   Cases cases(1);
-  const ValueId image = cases.build.input("image", DType::u8, {1, 310, 300, 3});
+  const ValueId image = cases.build.input("image", DType::u8, {1, height, width, 3});
   cases.expect(cases.build.feed_from_frames(image, {.fit = Fit::stretch}), kExact);
   cases.expect(image, kExact);
-  Compiled compiled(*backend_, cases);
-  const Frames frames(*backend_, cases.random, {{1200, 1240, bgr, 3}});
+  Compiled compiled(backend, cases);
+  const Frames frames(backend, cases.random, {{4 * width, 4 * height, bgr, 3}});
   compiled.compare(compiled.run({}, {frames.placed()}), ir::evaluate(cases.graph, {}, {frames.on_host()}));
 }
+
+TEST_P(Backend, ResampleWherePickedPixelsFillSeveralUploads) { check_quartering(*backend_, 300, 310); }
+
+TEST_P(Backend, HeavyResampleWhereThreadsShareThePickedPixels) { check_quartering(*backend_, 851, 830); }
 
 TEST_P(Backend, ResampleAntialiased) {
   using enum ir::Filter;
