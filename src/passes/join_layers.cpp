@@ -37,7 +37,7 @@ std::optional<size_t> follower_of(const Graph& graph, const Uses& uses, size_t p
 }  // namespace
 
 bool join_layers(Graph& graph, const Uses& uses, const Target& target) {
-  if (!target.can_join) return false;
+  if (!target.half_storage || !target.can_join) return false;
   bool changed = false;
   for (size_t place = 0; place < graph.ops.size(); ++place) {
     const Op& op = graph.ops[place];
