@@ -47,8 +47,8 @@ std::optional<Enlarged> find_enlarged(const Graph& graph, const Uses& uses, cons
 }
 
 bool only_mixes_channels(const Op& op) {
-  const auto* conv = op.as<Conv>();
-  return conv != nullptr && conv->window == Window{} && conv->groups == 1 && conv->epilogue == accumulator();
+  const auto* conv = as_pointwise(op);
+  return conv != nullptr && conv->epilogue == accumulator();
 }
 
 /// The pointwise weights of `count` input channels from `first` on, and those of all the others.

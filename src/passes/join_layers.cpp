@@ -20,8 +20,8 @@ std::optional<size_t> only_reader(const Graph& graph, const Uses& uses, size_t p
 
 /// Whether `op` is a pointwise Conv that reads `id` as its input, and in no other way.
 bool only_mixes(const Op& op, ValueId id) {
-  const auto* conv = op.as<Conv>();
-  if (conv == nullptr || conv->input != id || conv->window != Window{} || conv->groups != 1) return false;
+  const auto* conv = as_pointwise(op);
+  if (conv == nullptr || conv->input != id) return false;
   return std::ranges::none_of(loads(conv->epilogue), [&](const Expr& load) { return source_of(load) == id; });
 }
 

@@ -1,5 +1,5 @@
 // A residual block whose shortcut has a layer of its own adds two pointwise Convs. That is one Conv of both their
-// inputs side by side, and the shortcut's result, which is larger than its input, is never stored.
+// inputs side by side, and the shortcut's result is never stored.
 #include <algorithm>
 #include <map>
 
@@ -49,9 +49,9 @@ bool merge_shortcuts(Graph& graph, const Uses& uses, const Target& target) {
   ByValue<int> claims = count_claims(graph, uses, target);
   // What a pointwise Conv reads, if a window writes that wherever it is asked to.
   const auto movable_input = [&](const Op& op) -> std::optional<ValueId> {
-    const auto* conv = op.as<Conv>();
-    if (conv == nullptr || conv->window != Window{} || conv->groups != 1 || keeps_fp32(graph, op) ||
-        conv->weights.shape()[1] % target.merged_filters != 0 || uses.writer[conv->input] == Uses::kNone) {
+    const auto* conv = as_pointwise(op);
+    if (conv == nullptr || keeps_fp32(graph, op) || conv->weights.shape()[1] % target.merged_filters != 0 ||
+        uses.writer[conv->input] == Uses::kNone) {
       return std::nullopt;
     }
     const std::optional<ValueId> id = copied_by(graph, graph.ops[uses.writer[conv->input]]);

@@ -68,10 +68,9 @@ class Merger {
 
   bool are_alike(size_t a, size_t b) const {
     const auto suits = [&](size_t place) {
-      const Conv* conv = conv_at(place);
-      return conv != nullptr && conv->groups == 1 && inner_[result_at(place)] == 1 && conv->window == Window{} &&
-             conv->bias.size() > 0 && conv->bias.size() % target_.merged_filters == 0 &&
-             !keeps_fp32(graph_, graph_.ops[place]);
+      const Conv* conv = as_pointwise(graph_.ops[place]);
+      return conv != nullptr && inner_[result_at(place)] == 1 && conv->bias.size() > 0 &&
+             conv->bias.size() % target_.merged_filters == 0 && !keeps_fp32(graph_, graph_.ops[place]);
     };
     return suits(a) && suits(b) && conv_at(a)->input == conv_at(b)->input &&
            graph_[result_at(a)].dtype == graph_[result_at(b)].dtype;

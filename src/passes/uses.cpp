@@ -58,6 +58,11 @@ Expr moved_by(const Op& op) {
   return map != nullptr && map->body->fn == Fn::load ? map->body : Expr();
 }
 
+const Conv* as_pointwise(const Op& op) {
+  const auto* conv = op.as<Conv>();
+  return conv != nullptr && conv->window == Window{} && conv->groups == 1 ? conv : nullptr;
+}
+
 Op copy_op(const Graph& graph, ValueId from, ValueId to, std::vector<int> origins) {
   const Shape& shape = graph[to].shape;
   Index at = indices(shape);

@@ -89,6 +89,8 @@ Uses find_uses(const ir::Graph& graph);
 inline ir::ValueId source_of(const ir::Expr& load) { return static_cast<ir::ValueId>(load->integer); }
 /// The load of a Map that computes nothing and only moves elements, or null.
 ir::Expr moved_by(const ir::Op& op);
+/// The op's Conv if it only mixes the channels of each pixel, or null.
+const ir::Conv* as_pointwise(const ir::Op& op);
 /// An op that writes `to` with the elements of `from`, in row-major order.
 ir::Op copy_op(const ir::Graph& graph, ir::ValueId from, ir::ValueId to, std::vector<int> origins);
 /// `body` at the position `at`, with constants at constant indices as literals.

@@ -45,11 +45,12 @@ struct Loops {
 
 bool can_widen(const Plan& plan, const Op& op, const Loops& narrow) {
   constexpr size_t kMostNodes = 128;
-  return narrow.vectors % kWideResults == 0 && narrow.body->kind == Kind::real &&
-         post_order(narrow.body).size() <= kMostNodes && [&] {
-           const Loops wide(plan, op, kWideResults);
-           return fetches_vectors(plan, wide.spec(-1, wide.body));
-         }();
+  if (narrow.vectors % kWideResults != 0 || narrow.body->kind != Kind::real ||
+      post_order(narrow.body).size() > kMostNodes) {
+    return false;
+  }
+  const Loops wide(plan, op, kWideResults);
+  return fetches_vectors(plan, wide.spec(-1, wide.body));
 }
 
 std::vector<Choice> reduce_candidates(const Plan& plan, const Op& op, const Machine& machine) {
