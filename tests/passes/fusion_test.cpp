@@ -58,8 +58,8 @@ TEST_P(Fusion, LayersStayApartWhereTheResultBetweenThemIsNeededOrSmall) {
 
 TEST_P(Fusion, OnlyAnFp16PlanJoinsLayersThoughTheModelRoundsBetweenThem) {
   allow_joining();
-  const ValueId x = net.silu(stem(8));
-  const auto element = [&](const Index& at) { return net.build.load(x, at); };
+  const ValueId x = stem(8);
+  const auto element = [&](const Index& at) { return apply(Fn::tanh, {net.build.load(x, at)}); };
   head(net.conv(net.build.map(DType::f16, net.build.shape(x), element), 12, 1));
   plan = net.plan(target);
   EXPECT_EQ(plan.working_ops().size() - plan.steps.size(), target.half_storage ? 1 : 0);
