@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <unordered_map>
 
 #include "passes/passes.h"
 #include "passes/uses.h"
@@ -54,6 +55,48 @@ Expr place_in_piece(const Expr& position, int64_t start, int64_t extent) {
   return min(max(position - start, integer(0)), integer(extent - 1));
 }
 
+/// A piece's Map as a part of its Concat's.
+struct Part {
+  int64_t start = 0;
+  Expr value;
+  /// Each load of `value`, and the same without `place_in_piece`. Within the piece they are equal.
+  std::vector<std::pair<Expr, Expr>> loads;
+};
+
+Part part_of(const Graph& graph, const Op& writer, const Index& at, size_t axis, int64_t start) {
+  const Expr& body = writer.as<Map>()->body;
+  Index inside = at;
+  Index shifted = at;
+  inside[axis] = place_in_piece(at[axis], start, graph[writer.output()].shape[axis]);
+  shifted[axis] = at[axis] - start;
+  Part part = {start, instantiate(graph, body, inside), {}};
+  for (const Expr& load : loads(body)) {
+    if (!graph[source_of(load)].constant) part.loads.emplace_back(substitute(load, inside), substitute(load, shifted));
+  }
+  return part;
+}
+
+/// Pieces that were cut from one tensor, as a box decoder's are, all read it at the same place. One load then serves.
+void share_loads(std::vector<Part>& parts) {
+  std::unordered_map<const Node*, size_t> readers;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    for (const auto& [kept, free] : parts[i].loads) {
+      if (size_t& count = readers[free.get()]; count == i) ++count;
+    }
+  }
+  for (Part& part : parts) {
+    std::unordered_map<const Node*, Expr> shared;
+    for (const auto& [kept, free] : part.loads) {
+      if (readers[free.get()] == parts.size()) shared[kept.get()] = free;
+    }
+    if (shared.empty()) continue;
+    part.value = rewrite(part.value, [&](const Expr& node) {
+      const auto found = shared.find(node.get());
+      return found == shared.end() ? node : found->second;
+    });
+  }
+}
+
 }  // namespace
 
 bool rejoin_slices(Graph& graph, const Uses& uses) {
@@ -83,18 +126,18 @@ bool merge_concats(Graph& graph, const Uses& uses) {
     const Concat concat = *op.as<Concat>();
     const auto axis = static_cast<size_t>(concat.axis);
     const Index at = indices(graph[op.output()].shape);
-    Expr body;
+    std::vector<Part> parts;
     int64_t start = 0;
     for (const ValueId piece : concat.pieces) {
       const Op& writer = graph.ops[uses.writer[piece]];
-      const int64_t extent = graph[piece].shape[axis];
-      Index inside = at;
-      inside[axis] = place_in_piece(at[axis], start, extent);
-      const Expr value = instantiate(graph, writer.as<Map>()->body, inside);
-      body = body ? select(less(at[axis], integer(start)), body, value) : value;
-      start += extent;
+      parts.push_back(part_of(graph, writer, at, axis, start));
+      start += graph[piece].shape[axis];
       merge_origins(op, writer);
     }
+    share_loads(parts);
+    Expr body;
+    for (const Part& part : parts)
+      body = body ? select(less(at[axis], integer(part.start)), body, part.value) : part.value;
     op.primitive = Map{body};
   }
   return !places.empty();

@@ -120,6 +120,26 @@ TEST_P(Merging, TheScalesOfAHeadTakeItsSigmoid) {
   EXPECT_EQ(steps(), (Steps{16, 5, 5, 5})) << "the logits are needed too";
 }
 
+TEST_P(Merging, ThePiecesOfADecoderShareALoadIfTheyKeepTheirOrder) {
+  const auto loads_to_decode = [&](const std::vector<int64_t>& starts) {
+    Net decoder;
+    const ValueId raw = decoder.input({2, 5, 9});
+    std::vector<ValueId> pieces;
+    for (const int64_t start : starts) {
+      const ValueId piece = decoder.build.slice(raw, 2, start, 3);
+      pieces.push_back(decoder.unary(start == 3 ? Fn::tanh : Fn::exp, piece));
+    }
+    decoder.output(decoder.build.concat(pieces, 2));
+    plan = decoder.plan(target);
+    EXPECT_TRUE(computes(plan, target, decoder));
+    EXPECT_EQ(plan.steps.size(), 1);
+    return loads(plan.op(plan.steps[0]).as<Map>()->body).size();
+  };
+  EXPECT_EQ(loads_to_decode({0, 3, 6}), 1);
+  EXPECT_EQ(loads_to_decode({3, 6}), 1);
+  EXPECT_EQ(loads_to_decode({0, 6, 3}), 3);
+}
+
 /// Pointwise layers on a few shared inputs, whose results meet in sums and Concats.
 void add_tangled_layers(Net& net) {
   Random& random = net.random;
