@@ -7,11 +7,20 @@
 namespace foveal::backend::cuda {
 namespace {
 
-/// Writes weights in the order that kernels/conv_mma.cuh gives.
+/// The channels that each lane stores side by side. A split sum has shorter vectors, to share among more warps. So has
+/// FP32: eight would take two stores, each to half of every 32-byte sector, which makes such a layer half as slow
+/// again.
+int stored_width(const WindowProblem& problem, const MmaTile& tile) {
+  if (problem.follower != nullptr) return 2 * slab_of(problem).fragments_n;
+  const bool stores_halves = problem.plan.graph[problem.op.output()].dtype == DType::f16;
+  return stores_halves && tile.fragments_n % 4 == 0 && tile.split() == 1 ? 8 : 4;
+}
+
+/// Writes weights in the order that kernels/conv_mma.cuh gives, so that a lane ends up with `width` neighbours.
 class Packer {
  public:
-  Packer(const WindowProblem& problem, const MmaTile& tile)
-      : problem_(problem), tile_(tile), geometry_(problem, tile) {}
+  Packer(const WindowProblem& problem, const MmaTile& tile, int width)
+      : problem_(problem), tile_(tile), geometry_(problem, tile), width_(width) {}
 
   int64_t bytes() const { return problem_.groups * geometry_.filter_blocks * block_bytes(); }
 
@@ -53,10 +62,9 @@ class Packer {
   int64_t warp_halves() const { return geometry_.steps * step_halves(); }
 
   int64_t place_of_filter(int64_t filter) const {
-    const int64_t width = problem_.follower != nullptr ? 2 : tile_.vector_width();
     const int64_t own = filter % (tile_.fragments_n * 8);
-    const int64_t fragment = own / (4 * width) * (width / 2) + own % width / 2;
-    const int64_t column = own / width % 4 * 2 + own % 2;
+    const int64_t fragment = own / (4 * width_) * (width_ / 2) + own % width_ / 2;
+    const int64_t column = own / width_ % 4 * 2 + own % 2;
     const int64_t within = tile_.in_groups != 0 ? fragment % 2 * 128 + column * 8 : column * 32 + fragment % 2 * 4;
     return filter / (tile_.fragments_n * 8) * warp_halves() + fragment / 2 * kPairHalves + within;
   }
@@ -81,6 +89,7 @@ class Packer {
   WindowProblem problem_;
   MmaTile tile_;
   MmaGeometry geometry_;
+  int64_t width_;
 };
 
 std::string name_of(const MmaTile& tile) {
@@ -94,7 +103,8 @@ Kernel build(const WindowProblem& problem, const MmaTile& tile) {
   const MmaGeometry geometry(problem, tile);
   const bool unrolls = tile.weights_in_registers != 0 || geometry.steps * tile.fragments_m * tile.fragments_n <= 160;
   Source source(problem.plan, problem.op);
-  problem.describe(source, (problem.follower != nullptr ? slab_of(problem) : tile).vector_width());
+  const int width = stored_width(problem, tile);
+  problem.describe(source, width);
   const std::initializer_list<std::pair<const char*, int64_t>> constants = {
       {"kTileImages", tile.images},
       {"kTileHeight", tile.height},
@@ -126,7 +136,7 @@ Kernel build(const WindowProblem& problem, const MmaTile& tile) {
   source.set_flag("kAsync", geometry.is_async);
   source.set_flag("kWeightsInRegisters", tile.weights_in_registers != 0);
 
-  const Packer packer(problem, tile);
+  const Packer packer(problem, tile, problem.follower != nullptr ? 2 : width);
   if (problem.follower != nullptr) {
     source.set("kSlabFragments", slab_of(problem).fragments_n);
     source.set("kFollowerOffset", geometry.follower_offset);
@@ -141,7 +151,7 @@ Kernel build(const WindowProblem& problem, const MmaTile& tile) {
   kernel.pack = packer;
   if (problem.follower == nullptr) return kernel;
   kernel.name += fmt::format(", then 1x1 to {}", problem.follower_filters());
-  kernel.pack = [packer, next = Packer(problem.of_follower(), slab_of(problem))](std::byte* packed) {
+  kernel.pack = [packer, next = Packer(problem.of_follower(), slab_of(problem), width)](std::byte* packed) {
     packer(packed);
     next(packed + packer.bytes());
   };

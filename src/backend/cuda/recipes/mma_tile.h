@@ -21,8 +21,6 @@ struct MmaTile {
   int warps() const { return warps_m * warps_n * split(); }
   int pixels() const { return warps_m * fragments_m * 16; }
   int filters() const { return warps_n * fragments_n * 8; }
-  /// The channels that each lane ends up with side by side. A split sum has shorter vectors, to share among more warps.
-  int vector_width() const { return fragments_n % 4 == 0 && split() == 1 ? 8 : 4; }
 };
 
 /// The channels that an image's pixels are padded to where it is folded (see kernels/patch.cuh), or else 0.
