@@ -5,7 +5,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 namespace foveal::simulator {
@@ -31,6 +33,11 @@ struct Copy {
   int group;
 };
 
+struct Barrier {
+  unsigned phase = 0;
+  std::optional<Copy> awaited;
+};
+
 struct Thread {
   fiber own;
   fiber scheduler;
@@ -46,6 +53,7 @@ using Exchanges = std::array<std::array<char, size_t{kWarpSize} * kMostExchanged
 // Never destroyed: a program may exit while a kernel runs.
 auto& threads = *new std::vector<Thread>;
 auto& warps = *new std::vector<Exchanges>;
+auto& barriers = *new std::map<const char*, Barrier>;
 unsigned shared_bytes = 0;
 
 void require(bool holds, const char* rule) {
@@ -56,6 +64,12 @@ void require(bool holds, const char* rule) {
 }
 
 Thread& current() { return threads[thread_index.x]; }
+
+Barrier& barrier_at(const char* address) {
+  require(barriers.contains(address), "a barrier is made before it is used");
+  require(*address == 0, "nothing overwrites a barrier");
+  return barriers[address];
+}
 
 void suspend(Waiting waiting) {
   Thread& thread = current();
@@ -106,6 +120,8 @@ void run(const Entry& entry, const Grid& grid, void* const* arguments) {
       goes_on = false;
       for (unsigned first = 0; first < grid.threads; first += kWarpSize) goes_on = advance(first) || goes_on;
     }
+    for (const auto& [address, barrier] : barriers) require(!barrier.awaited, "a block outlasts its bulk copies");
+    barriers.clear();
   }
   // Each fiber sees that no block is left, and ends.
   for (thread_index.x = 0; thread_index.x < grid.threads; ++thread_index.x) std::move(current().own).resume();
@@ -142,6 +158,30 @@ void wait_for_copies(int pending_groups) {
     std::memcpy(copy.to, copy.from, static_cast<size_t>(copy.bytes));
     return true;
   });
+}
+
+void make_barrier(char* barrier) {
+  require_shared(barrier);
+  *barrier = 0;
+  barriers[barrier] = {};
+}
+
+void start_bulk_copy(char* to, const void* from, int bytes, char* barrier) {
+  require_shared(to);
+  require_shared(to + bytes - kUnitBytes);
+  require(reinterpret_cast<uintptr_t>(from) % kUnitBytes == 0, "a copy's source is aligned");
+  require(!barrier_at(barrier).awaited, "a phase has one copy");
+  std::memset(to, kSpoilt, static_cast<size_t>(bytes));
+  barrier_at(barrier).awaited = Copy{to, from, bytes, 0};
+}
+
+void wait_for_phase(char* barrier, unsigned parity) {
+  auto& [phase, awaited] = barrier_at(barrier);
+  if (phase % 2 != parity) return;
+  require(awaited.has_value(), "a phase that is waited for has a copy");
+  std::memcpy(awaited->to, awaited->from, static_cast<size_t>(awaited->bytes));
+  awaited.reset();
+  ++phase;
 }
 
 }  // namespace foveal::simulator

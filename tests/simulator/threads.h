@@ -43,4 +43,9 @@ void start_copy(char* to, const void* from, int bytes);
 void commit_copies();
 void wait_for_copies(int pending_groups);
 
+/// So does a bulk copy. A wait that would never end aborts.
+void make_barrier(char* barrier);
+void start_bulk_copy(char* to, const void* from, int bytes, char* barrier);
+void wait_for_phase(char* barrier, unsigned parity);
+
 }  // namespace foveal::simulator

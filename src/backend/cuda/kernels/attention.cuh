@@ -61,7 +61,7 @@ class Attention {
     load_keys(0);
 #pragma unroll 1
     for (int round = 0; round < kRounds; ++round) {
-      await_copies<0, false>();
+      await_copies<0>();
       if (round + 1 < kRounds) load_keys(round + 1);
       if (const int first = round * kRoundKeys + warp_k() * P::kKeys; first < kKeyCount) add_keys(buffer(round), first);
     }

@@ -18,6 +18,7 @@
 
 #include "backend/cuda/kernels/follower.cuh"
 #include "backend/cuda/kernels/patch.cuh"
+#include "backend/cuda/kernels/weight_copier.cuh"
 
 namespace foveal::kernels {
 
@@ -43,6 +44,7 @@ class ConvMma {
         shared_(shared),
         weights_(static_cast<const char*>(launch.weights) +
                  filter_block() * (kBiasBytes + 1LL * P::kChunks * kWeightBytes)),
+        copier_(shared, kWeightsOffset, weights_ + kBiasBytes),
         loader_(tensors.template get<typename P::Input>(P::kInputSlot) +
                 static_cast<typename P::Index>(group()) * P::kChannels * P::kChannelStride) {}
 
@@ -84,6 +86,7 @@ class ConvMma {
   // Shared memory: kBuffers patches, then a chunk of weights for each, or just one that stays.
   static constexpr int kBuffers = P::kTileStep != 0 ? P::kStages : least(P::kStages, P::kChunks);
   static constexpr int kWeightsOffset = kBuffers * P::kPatchBytes;
+  using Copier = WeightCopier<P, kWeightBytes, least(kBuffers, P::kChunks)>;
 
   // The warps that split a sum share out its pieces.
   static constexpr int kPiecesPerRow = P::kFragmentsN * 2 / kWidth;
@@ -112,26 +115,13 @@ class ConvMma {
             static_cast<int>(number / P::kTileWidth % P::kTileHeight), static_cast<int>(number % P::kTileWidth)};
   }
 
-  FOVEAL_DEVICE void copy_weights(int chunk, int buffer) const {
-    char* to = shared_ + kWeightsOffset + buffer * kWeightBytes + threadIdx.x * 16;
-    const char* from = weights_ + kBiasBytes + 1LL * chunk * kWeightBytes + threadIdx.x * 16;
-    constexpr int kStride = P::kThreads * 16;
-    constexpr int kRounds = kWeightBytes / kStride;
-    constexpr int kUnrolled = kRounds <= 20 ? greatest(kRounds, 1) : 8;
-#pragma unroll kUnrolled
-    for (int round = 0; round < kRounds; ++round) copy_async(to + round * kStride, from + round * kStride);
-    constexpr int kRest = kWeightBytes % kStride;
-    if (static_cast<int>(threadIdx.x) * 16 < kRest) copy_async(to + kWeightBytes - kRest, from + kWeightBytes - kRest);
-  }
-
   FOVEAL_DEVICE void fetch_weights() {
     if constexpr (P::kWeightsInRegisters) {
       const Words* own = reinterpret_cast<const Words*>(weights_ + kBiasBytes) + own_weights();
 #pragma unroll
       for (int i = 0; i < kSteps * kPairs; ++i) held_[i] = own[i * 32];
     } else {
-#pragma unroll 1
-      for (int chunk = 0; chunk < least(P::kChunks, P::kStages - 1); ++chunk) copy_weights(chunk, chunk);
+      copier_.open(least(P::kChunks, P::kStages - 1));
     }
     if constexpr (kHandsOn) Next::copy_weights(shared_, weights_ + kBiasBytes + 1LL * P::kChunks * kWeightBytes);
     const float* bias = reinterpret_cast<const float*>(weights_) + warp_n() * P::kFragmentsN * 8 + lane() % 4 * kWidth;
@@ -258,13 +248,15 @@ class ConvMma {
     int buffer = 0;
 #pragma unroll 1
     for (int chunk = 0; chunk < P::kChunks; ++chunk) {
-      await_copies<kAhead - 1, P::kInGroups>();
+      copier_.await(chunk, buffer);
+      await_copies<kAhead - 1>();
+      const bool refills = kAhead < P::kChunks && chunk + kAhead < P::kChunks;
+      const int free = buffer == 0 ? kBuffers - 1 : buffer - 1;
+      // Copies that take many instructions are issued once the products are under way.
+      if (refills && Copier::kInBulk) copier_.start(chunk + kAhead, free);
       multiply(buffer, buffer, [&] {
-        if (kAhead < P::kChunks && chunk + kAhead < P::kChunks) {
-          const int free = buffer == 0 ? kBuffers - 1 : buffer - 1;
-          loader_.load(shared_ + free * P::kPatchBytes, chunk + kAhead, step_);
-          copy_weights(chunk + kAhead, free);
-        }
+        if (refills) loader_.load(shared_ + free * P::kPatchBytes, chunk + kAhead, step_);
+        if (refills && !Copier::kInBulk) copier_.start(chunk + kAhead, free);
         commit_copies();
       });
       buffer = buffer + 1 == kBuffers ? 0 : buffer + 1;
@@ -285,9 +277,10 @@ class ConvMma {
     step_.begin();
 #pragma unroll 1
     for (int ahead = 0; ahead < kAhead; ++ahead) load_tile(tile + ahead * P::kTileStep, ahead);
+    copier_.await(0, 0);
 #pragma unroll 1
     for (int buffer = 0; tile < kTiles; tile += P::kTileStep, buffer = buffer + 1 == kBuffers ? 0 : buffer + 1) {
-      await_copies<kAhead - 1, P::kInGroups>();
+      await_copies<kAhead - 1>();
       const Corner corner = corner_of(tile);
       if constexpr (kFetchesEarly) fetch_operands(corner);
       start_sums();
@@ -387,6 +380,7 @@ class ConvMma {
   const Pointers& tensors_;
   char* shared_;
   const char* weights_;
+  Copier copier_;
   typename LoaderFor<P::kAsync, P>::Type loader_;
   unsigned rows_[P::kFragmentsM];
   Words held_[P::kWeightsInRegisters ? kSteps * kPairs : 1];

@@ -25,6 +25,9 @@ struct Launch {
   unsigned long long* entered;  ///< null, or where it records when it started
 };
 
+/// Of shared memory, for each buffer of a convolution's weights.
+constexpr int kBarrierBytes = 16;
+
 /// A launch's arguments have 4 KB, so a larger batch of frames takes several launches.
 constexpr int kFramesPerLaunch = 32;
 

@@ -38,12 +38,11 @@ FOVEAL_DEVICE void commit_copies() {
 }
 
 /// Returns when all of the block's groups but the last kPending have arrived.
-template <int kPending, bool kForGroups>
+template <int kPending>
 FOVEAL_DEVICE void await_copies() {
 #if FOVEAL_ARCH >= 80
   ptx::wait_group<kPending>();
 #endif
-  if constexpr (kForGroups) ptx::publish_to_products();
   __syncthreads();
 }
 
@@ -63,7 +62,7 @@ constexpr int kFragmentBytes = 256;
 /// Starts a warp group's product with any even number of fragments of weights, in the widest instructions.
 template <int kFragments>
 FOVEAL_DEVICE void start_group_product(float (*sums)[4], const Words& a, unsigned b_address) {
-  constexpr int kFirst = kFragments >= 8 ? 8 : (kFragments >= 4 ? 4 : 2);
+  constexpr int kFirst = kFragments >= 16 ? 16 : (kFragments >= 8 ? 8 : (kFragments >= 4 ? 4 : 2));
   ptx::multiply_in_group<kFirst>(sums, a.at, b_address);
   if constexpr (kFragments > kFirst) {
     start_group_product<kFragments - kFirst>(sums + kFirst, a, b_address + kFirst * kFragmentBytes);

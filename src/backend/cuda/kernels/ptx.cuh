@@ -163,14 +163,25 @@ FOVEAL_DEVICE void multiply_in_group(float (*sums)[4], const unsigned (&a)[4], u
         "1, 1, 1, 0;"
         : FOVEAL_SUMS(0), FOVEAL_SUMS(1), FOVEAL_SUMS(2), FOVEAL_SUMS(3)
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(matrix));
-  } else {
-    static_assert(kFragments == 8);
+  } else if constexpr (kFragments == 8) {
     asm volatile(
         "wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 "
         "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21,"
         " %22, %23, %24, %25, %26, %27, %28, %29, %30, %31}, {%32, %33, %34, %35}, %36, 1, 1, 1, 0;"
         : FOVEAL_SUMS(0), FOVEAL_SUMS(1), FOVEAL_SUMS(2), FOVEAL_SUMS(3), FOVEAL_SUMS(4), FOVEAL_SUMS(5),
           FOVEAL_SUMS(6), FOVEAL_SUMS(7)
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(matrix));
+  } else {
+    static_assert(kFragments == 16);
+    asm volatile(
+        "wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 "
+        "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21,"
+        " %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42,"
+        " %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63},"
+        " {%64, %65, %66, %67}, %68, 1, 1, 1, 0;"
+        : FOVEAL_SUMS(0), FOVEAL_SUMS(1), FOVEAL_SUMS(2), FOVEAL_SUMS(3), FOVEAL_SUMS(4), FOVEAL_SUMS(5),
+          FOVEAL_SUMS(6), FOVEAL_SUMS(7), FOVEAL_SUMS(8), FOVEAL_SUMS(9), FOVEAL_SUMS(10), FOVEAL_SUMS(11),
+          FOVEAL_SUMS(12), FOVEAL_SUMS(13), FOVEAL_SUMS(14), FOVEAL_SUMS(15)
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(matrix));
   }
 #undef FOVEAL_SUMS
@@ -185,7 +196,30 @@ FOVEAL_DEVICE void wait_for_products() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kPending) : "memory");
 }
 
-/// Lets products read what this thread has written to shared memory, once a barrier has passed.
-FOVEAL_DEVICE void publish_to_products() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+/// A barrier in shared memory, each of whose phases ends when one bulk copy has arrived.
+FOVEAL_DEVICE void make_barrier(char* barrier) {
+  asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(barrier)) : "memory");
+}
+
+/// Shows the copy engine the barriers that this thread has made.
+FOVEAL_DEVICE void publish_barriers() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+/// Both addresses and the size are multiples of 16.
+FOVEAL_DEVICE void start_bulk_copy(char* to, const void* from, int bytes, char* barrier) {
+  asm volatile(
+      "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%3], %2;"
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+      :
+      : "r"(shared_address(to)), "l"(from), "r"(bytes), "r"(shared_address(barrier))
+      : "memory");
+}
+
+/// Returns when the barrier's even (0) or odd (1) phase has ended.
+FOVEAL_DEVICE void wait_for_phase(char* barrier, unsigned parity) {
+  asm volatile("{.reg .pred p; again: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra again;}"
+               :
+               : "r"(shared_address(barrier)), "r"(parity)
+               : "memory");
+}
 
 }  // namespace foveal::ptx

@@ -129,6 +129,7 @@ Kernel build(const WindowProblem& problem, const MmaTile& tile) {
       {"kImageBytes", geometry.image_bytes},
       {"kPatchBytes", geometry.patch_bytes},
       {"kPartialsOffset", geometry.partials_offset},
+      {"kBarriersOffset", geometry.barriers_offset},
       {"kFollowerFilters", problem.follower_filters()},
       {"kUnrollRows", unrolls ? problem.window.y.size : 1}};
   for (const auto& [name, constant] : constants) source.set(name, constant);

@@ -153,7 +153,7 @@ class Search {
     const MmaGeometry geometry(problem_, tile);
     const int64_t row_products =
         geometry.steps * tile.split_rows / problem_.window.y.size * tile.fragments_m * tile.fragments_n;
-    // An instruction takes 8, 4 or 2 fragments.
+    // An instruction takes 16, 8, 4 or 2 fragments, and the widest counts as two.
     const int64_t group_products = geometry.steps * tile.fragments_m *
                                    (tile.fragments_n / 8 + tile.fragments_n / 4 % 2 + tile.fragments_n / 2 % 2);
     if (geometry.shared_bytes > machine_.shared_per_block || geometry.registers > kMostRegisters ||

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backend/cuda/kernels/launch.h"
+
 namespace foveal::backend::cuda {
 namespace {
 
@@ -96,6 +98,8 @@ MmaGeometry::MmaGeometry(const WindowProblem& problem, const MmaTile& tile) : fo
     follower_bytes = follower_filters * (4 + 2 * problem.filters);
     shared_bytes += follower_bytes;
   }
+  barriers_offset = shared_bytes;
+  shared_bytes += weight_buffers * kernels::kBarrierBytes;
 
   int64_t held = tile.weights_in_registers != 0 ? steps * tile.fragments_n * 2 : 4 * tile.fragments_n;
   if (tile.in_groups != 0) held = tile.tile_step != 0 ? 2 * tile.fragments_n + 8 : 8;  // only the bias

@@ -59,6 +59,7 @@ struct MmaGeometry {
   int64_t follower_filters = 0;  ///< in whole slabs
   int64_t follower_offset = 0;
   int64_t follower_bytes = 0;
+  int64_t barriers_offset;
   int64_t shared_bytes;
   int64_t registers;  ///< an estimate
 };

@@ -127,7 +127,11 @@ inline void open_products() {}
 inline void commit_products() {}
 template <int kPending>
 void wait_for_products() {}
-inline void publish_to_products() {}
+
+using simulator::make_barrier;
+using simulator::start_bulk_copy;
+using simulator::wait_for_phase;
+inline void publish_barriers() {}
 
 }  // namespace foveal::ptx
 
