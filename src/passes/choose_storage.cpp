@@ -23,17 +23,16 @@ bool find_picked(const Expr& body, std::vector<ValueId>& picked) {
 /// Rows of up to four numbers are points or boxes, which a decoder refines in FP32 and only shows to a layer.
 bool are_coordinates(const Shape& operand) { return operand[1] <= 4 && operand[2] * operand[3] == 1; }
 
-/// The Conv's result that `body` only scales by a computed factor for each channel, as squeeze and excitation does.
-/// A constant factor may be there to bring it into FP16's range.
+/// The Conv's result that `body` only scales by another's for each channel, as squeeze and excitation does.
+/// A constant or a statistic may be there to bring it into FP16's range.
 std::optional<ValueId> gated_by(const Graph& graph, const Uses& uses, const Expr& body, const Shape& shape) {
   if (body->fn != Fn::mul || shape.size() != 4 || shape[2] * shape[3] == 1) return std::nullopt;
-  const auto is_computed = [&](const Expr& load) { return !graph[source_of(load)].constant; };
+  const auto is_convolved = [&](const Expr& load) { return uses.written_by<Conv>(graph, source_of(load)) != nullptr; };
   for (const size_t side : {0U, 1U}) {
     const Expr& own = body->args[side];
     const Expr& gate = body->args[1 - side];
-    if (own->fn == Fn::load && uses.written_by<Conv>(graph, source_of(own)) != nullptr &&
-        position_of(own) == indices(shape) && !uses_axis(gate, 2) && !uses_axis(gate, 3) &&
-        std::ranges::any_of(loads(gate), is_computed)) {
+    if (own->fn == Fn::load && is_convolved(own) && position_of(own) == indices(shape) && !uses_axis(gate, 2) &&
+        !uses_axis(gate, 3) && std::ranges::any_of(loads(gate), is_convolved)) {
       return source_of(own);
     }
   }

@@ -51,6 +51,15 @@ TEST(Storage, AResultStaysInFullPrecisionBeforeAConstantScale) {
   EXPECT_EQ(stored_bits(net.plan(gpu_like(true))).front(), 32);
 }
 
+TEST(Storage, AResultStaysInFullPrecisionBeforeItsOwnStatisticScalesIt) {
+  Net net;
+  const ValueId x = net.conv(net.input({1, 3, 20, 20}), 8);
+  const ValueId squares = net.reduce(Reducer::sum, net.build.reshape(net.binary(Fn::mul, x, x), {1, 8, 400, 1}), 2);
+  const ValueId one = net.build.constant(net.random.reals({1}, 1, 2));
+  net.output(net.conv(net.binary(Fn::mul, x, net.binary(Fn::div, one, net.unary(Fn::sqrt, squares))), 8));
+  EXPECT_EQ(stored_bits(net.plan(gpu_like(true))).front(), 32);
+}
+
 TEST(Storage, BoxesThatALayerAlsoReadsStayInFullPrecision) {
   Net net;
   const ValueId boxes = net.conv(net.input({5, 16, 1, 1}), 4, 1);
