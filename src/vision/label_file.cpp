@@ -1,6 +1,5 @@
 // The forms in which people keep a list of class names.
 #include <algorithm>
-#include <charconv>
 
 #include "base/files.h"
 #include "vision/label_table.h"
@@ -11,28 +10,37 @@
 namespace foveal::vision {
 namespace {
 
-/// A line such as "0,tench" or "0 tench".
 struct NumberedLabel {
-  size_t number = 0;
+  int64_t number = 0;
   char separator = 0;
   std::string_view label;
 };
 
-std::optional<NumberedLabel> as_numbered(std::string_view line) {
-  NumberedLabel row;
-  const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), row.number);
-  const std::string_view rest = line.substr(static_cast<size_t>(end - line.data()));
-  if (error != std::errc() || rest.empty()) return std::nullopt;
-  const std::string_view after_blanks = without_blanks(rest);
-  const bool is_marked = after_blanks.find_first_of(",;:") == 0;
-  if (!is_marked && after_blanks.size() == rest.size()) return std::nullopt;
-  row.separator = is_marked ? after_blanks.front() : rest.front();
-  row.label = without_blanks(after_blanks.substr(is_marked ? 1 : 0));
-  return row.label.empty() ? std::nullopt : std::optional(row);
+/// A line such as "0,tench" or "0 tench".
+std::optional<NumberedLabel> number_first(std::string_view line) {
+  const size_t end = line.find_first_of(",;: \t");
+  const auto number = whole_number(line.substr(0, end));
+  if (!number || end == std::string_view::npos) return std::nullopt;
+  const std::string_view rest = without_blanks(line.substr(end));
+  const bool is_marked = rest.find_first_of(",;:") == 0;
+  const std::string_view label = without_blanks(rest.substr(is_marked ? 1 : 0));
+  const bool is_a_measure = !is_marked && line[end] == ' ' && line.substr(0, end).ends_with(".0");
+  if (label.empty() || is_a_measure) return std::nullopt;
+  return NumberedLabel{*number, is_marked ? rest.front() : line[end], label};
+}
+
+/// A line such as "tench,0". After a space or a colon, a number is part of the name.
+std::optional<NumberedLabel> number_last(std::string_view line) {
+  const size_t end = line.find_last_of(",;\t");
+  if (end == std::string_view::npos || end == 0) return std::nullopt;
+  const auto number = whole_number(without_blanks(line.substr(end + 1)));
+  if (!number) return std::nullopt;
+  return NumberedLabel{*number, line[end], without_blanks(line.substr(0, end))};
 }
 
 /// Nothing unless the lines, after a header if there is one, have each number from 0 or 1 once.
-std::optional<std::vector<std::string>> by_their_numbers(std::span<const std::string_view> lines) {
+std::optional<std::vector<std::string>> by_their_numbers(std::span<const std::string_view> lines,
+                                                         decltype(number_first) as_numbered) {
   std::vector<NumberedLabel> rows;
   std::string_view header;
   for (const std::string_view line : lines) {
@@ -48,15 +56,24 @@ std::optional<std::vector<std::string>> by_their_numbers(std::span<const std::st
   const auto [first, separator, first_label] = rows.front();
   // "1 euro" and "2 euros" are names, and so are "1,5 l" and "2,5 l".
   const bool may_be_a_name = separator == ' ' || first_label.find_first_of("0123456789") == 0;
-  if (first > (may_be_a_name ? 0 : 1)) return std::nullopt;
+  if (first != 0 && (first != 1 || may_be_a_name)) return std::nullopt;
   if (!header.empty() && (rows.size() < 2 || header.find(separator) == std::string_view::npos)) return std::nullopt;
 
   std::vector<std::string> labels;
   for (const NumberedLabel& row : rows) {
-    if (row.number != first + labels.size()) return std::nullopt;
+    if (row.number != first + std::ssize(labels)) return std::nullopt;
     labels.push_back(without_quotes(row.label));
   }
   return labels;
+}
+
+/// A spreadsheet ends every line with a separator for each empty column.
+void drop_empty_columns(std::span<std::string_view> lines) {
+  size_t columns = std::string_view::npos;
+  for (const std::string_view line : lines) {
+    if (!line.empty()) columns = std::min(columns, line.size() - (line.find_last_not_of(",;") + 1));
+  }
+  for (std::string_view& line : lines) line.remove_suffix(std::min(columns, line.size()));
 }
 
 std::vector<std::string> labels_on_lines(std::string_view text) {
@@ -66,9 +83,12 @@ std::vector<std::string> labels_on_lines(std::string_view text) {
     if (lines.size() == kMostLines) fail(ErrorKind::source, "it has more than {} lines", kMostLines);
     lines.push_back(take_line(text));
   }
+  drop_empty_columns(lines);
   while (!lines.empty() && lines.back().empty()) lines.pop_back();
   if (auto column = labels_in_table(lines)) return *std::move(column);
-  if (auto numbered = by_their_numbers(lines)) return *std::move(numbered);
+  for (const auto form : {number_first, number_last}) {
+    if (auto numbered = by_their_numbers(lines, form)) return *std::move(numbered);
+  }
   std::vector<std::string> labels;
   for (const std::string_view line : lines) {
     // Quotes that a spreadsheet had no reason to add are the label's own.

@@ -53,6 +53,14 @@ std::string without_quotes(std::string_view cell) {
   return text;
 }
 
+std::optional<int64_t> whole_number(std::string_view cell) {
+  const std::string text = without_quotes(cell);
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.c_str(), text.c_str() + text.size(), number);
+  const std::string_view rest(end, text.c_str() + text.size());
+  return error == std::errc() && (rest.empty() || rest == ".0") ? std::optional(number) : std::nullopt;
+}
+
 std::optional<std::vector<std::string>> labels_in_table(std::span<const std::string_view> lines) {
   constexpr int64_t kMostColumns = 32;
   const auto header = std::ranges::find_if_not(lines, &std::string_view::empty);
@@ -62,20 +70,18 @@ std::optional<std::vector<std::string>> labels_in_table(std::span<const std::str
   const auto columns = static_cast<size_t>(std::min<int64_t>(std::ranges::count(*header, separator) + 1, kMostColumns));
   const std::vector<std::string> titles = cells_of(*header, separator, columns);
   const auto names = column_titled(titles, {"name", "classname", "displayname", "labelname", "label", "class"});
-  const auto ids = column_titled(titles, {"id", "index", "classid", "labelid"});
+  auto ids = column_titled(titles, {"id", "index", "classid", "labelid"});
+  if (!ids && titles[0].empty()) ids = 0;  // pandas gives its index no title
   if (!names || !ids) return std::nullopt;
 
   std::map<int64_t, std::string> by_id;
   for (auto line = header + 1; line != lines.end(); ++line) {
     if (line->find_first_not_of(",;\t ") == std::string_view::npos) continue;
     std::vector<std::string> cells = cells_of(*line, separator, columns);
-    const std::string& text = cells[*ids];
-    int64_t id = 0;
-    const auto [last, error] = std::from_chars(text.data(), text.data() + text.size(), id);
-    if (error != std::errc() || last != text.data() + text.size() || cells[*names].empty() ||
-        !by_id.emplace(id, std::move(cells[*names])).second) {
-      fail(ErrorKind::source, "line {} needs a name, and a whole number of its own under '{}'",
-           line - lines.begin() + 1, titles[*ids]);
+    const auto id = whole_number(cells[*ids]);
+    if (!id || cells[*names].empty() || !by_id.emplace(*id, std::move(cells[*names])).second) {
+      fail(ErrorKind::source, "line {} needs a name, and a whole number of its own in column {}",
+           line - lines.begin() + 1, *ids + 1);
     }
   }
   std::vector<std::string> labels;
