@@ -115,12 +115,33 @@ def test_every_kind_of_picture_gives_the_same(detector, pictures, pixels):
     assert detector.detect_batch(kinds.values()) == [expected] * len(kinds)
 
 
-def test_grey(detector, pixels):
+def test_grey(detector, pixels, tmp_path):
     grey = pixels[..., 1]
     deep = PIL.Image.fromarray(grey.astype(np.uint16) * 257)
     expected = detector.detect(np.dstack([grey] * 3), confidence=0.05)
     kinds = [grey, grey.copy(), grey[..., None], PIL.Image.fromarray(grey), deep]
+    deep.convert("I").save(tmp_path / "deep.pgm")
+    kinds.append(PIL.Image.open(tmp_path / "deep.pgm"))
     assert len(expected) > 0 and detector.detect_batch(kinds, confidence=0.05) == [expected] * len(kinds)
+    for mode in "I", "F":
+        with pytest.raises(foveal.UsageError, match=f"mode {mode}"):
+            detector.detect(deep.convert(mode))
+
+
+def test_labels_by_number(toy):
+    for labels in {2: "c", 0: "a", 1: "b"}, {"1": "b", "0": "a", "2": "c"}:
+        assert foveal.Detector(toy(), device="cpu", labels=labels).labels == ("a", "b", "c")
+    with pytest.raises(foveal.UsageError, match="from the numbers"):
+        foveal.Detector(toy(), device="cpu", labels={"b": 1, "a": 0, "c": 2})
+
+
+def test_numbers_beyond_their_range(detector, pixels):
+    for options in {"iou": -1}, {"classes": [2**32 + 1]}:
+        with pytest.raises(foveal.UsageError, match="cannot be"):
+            detector.detect(pixels, **options)
+    for option in "batch", "threads", "max_detections":
+        with pytest.raises(foveal.UsageError, match=f"{option} cannot be"):
+            foveal.Detector("absent.onnx", **{option: 2**32 + 1})
 
 
 def test_views_match_a_packed_copy(detector, pixels):

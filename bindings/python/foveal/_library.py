@@ -160,6 +160,13 @@ def listed(kind: Any, function: Any, handle: Handle) -> list[Any]:
     return list((kind * count.value).from_address(first)) if count.value else []
 
 
+def in_32_bits(value: int, what: str) -> int:
+    """ctypes would drop the other bits in silence."""
+    if not -(2**31) <= value < 2**31:
+        raise UsageError(f"{what} cannot be {value}")
+    return value
+
+
 def choice(choices: Sequence[str], value: str, what: str) -> int:
     if value not in choices:
         raise UsageError(f"{what} is one of {', '.join(choices)}, not {value!r}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes as c
 import itertools
 import os
-from typing import Any, Iterable, Iterator, Literal, Sequence
+from typing import Any, Iterable, Iterator, Literal, Mapping, Sequence
 
 import numpy as np
 
@@ -21,8 +21,8 @@ class TaskOptions(LoadOptions, total=False):
     """The keywords of Detector and Classifier. What is left out is as the model's family has it."""
 
     family: str
-    labels: Sequence[str]
-    """One for each class."""
+    labels: Sequence[str] | Mapping[Any, str]
+    """One for each class: in order, or by its number."""
     channel_order: Literal["auto", "rgb", "bgr"]
     """What the network expects, not what the pictures have."""
     fit: Literal["auto", "letterbox", "top-left", "stretch", "crop"]
@@ -41,6 +41,18 @@ def per_channel(values: float | Sequence[float] | None, what: str) -> Any:
     return c_array(abi.f32, np.broadcast_to(values, 3).tolist())
 
 
+def names_in_order(labels: Sequence[str] | Mapping[Any, str]) -> Sequence[str]:
+    if isinstance(labels, (str, os.PathLike, set, frozenset)):
+        raise UsageError("labels is a list of names; for a file, give its read_text().splitlines()")
+    if not isinstance(labels, Mapping):
+        return labels
+    names = {str(number): name for number, name in labels.items()}
+    try:
+        return [names[str(number)] for number in range(len(labels))]
+    except KeyError:
+        raise UsageError("a dictionary of labels must lead from the numbers 0, 1, 2... to the names") from None
+
+
 class Task(Loaded):
     family: str
     batch: int
@@ -49,8 +61,6 @@ class Task(Loaded):
 
     def _load_task(self, model: ModelSource, options: TaskOptions, raw: Any) -> None:
         refuse_unknown(options, TaskOptions)
-        if isinstance(options.get("labels"), (str, os.PathLike)):
-            raise UsageError("labels is a list of names; for a file, give its read_text().splitlines()")
         preparation = abi.new(
             abi.InputOptions,
             fit=choice(abi.FITS, options.get("fit", "auto"), "fit"),
@@ -60,7 +70,7 @@ class Task(Loaded):
             deviation=per_channel(options.get("deviation"), "deviation"),
         )
         raw.input, raw.family = c.pointer(preparation), encode(options.get("family", ""))
-        raw.labels, raw.label_count = texts(options.get("labels", ()))
+        raw.labels, raw.label_count = texts(names_in_order(options.get("labels", ())))
         raw.channel_order = choice(abi.CHANNEL_ORDERS, options.get("channel_order", "auto"), "channel_order")
         self._load(model, options, raw)
         handle = self._handle

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Iterable
 
 from . import _abi as abi
-from ._library import Path, lib
+from ._library import Path, in_32_bits, lib
 from ._loading import ModelSource, refuse_unknown
 from ._tasks import Task, TaskContext, TaskOptions
 from ._views import Stream
@@ -25,7 +25,7 @@ class Classifier(Task):
     """How many classes each picture gets."""
 
     def __init__(self, model: ModelSource, *, top: int = 5, **options: Unpack[TaskOptions]) -> None:
-        self._load_task(model, options, abi.new(abi.ClassifierOptions, top=top))
+        self._load_task(model, options, abi.new(abi.ClassifierOptions, top=in_32_bits(top, "top")))
         self.top = lib.classifier_top(self._handle)
 
     def classify(self, picture: Picture, *, format: Format = "bgr", stream: Stream = None) -> list[RankedClass]:

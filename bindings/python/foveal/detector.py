@@ -6,7 +6,7 @@ import ctypes as c
 from typing import TYPE_CHECKING, Any, Iterable, Sequence, TypedDict
 
 from . import _abi as abi
-from ._library import Handle, Path, c_array, decode, lib
+from ._library import Handle, Path, c_array, decode, in_32_bits, lib
 from ._loading import ModelSource, refuse_unknown
 from ._tasks import Task, TaskContext, TaskOptions
 from ._views import Stream
@@ -44,6 +44,8 @@ def detect_options(options: DetectOptions, labels: Sequence[str]) -> Any:
     iou, most, classes = options.get("iou"), options.get("max_detections"), options.get("classes")
     if most is not None and not 0 < most < 2**31:
         raise UsageError(f"max_detections cannot be {most}")
+    if iou is not None and iou < 0:
+        raise UsageError(f"iou cannot be {iou}")
     raw = abi.DetectOptions(c.sizeof(abi.DetectOptions), options.get("confidence", 0.25), -1 if iou is None else iou)
     raw.max_detections = most or 0
     if classes is not None:
@@ -57,7 +59,7 @@ def detect_options(options: DetectOptions, labels: Sequence[str]) -> Any:
 
 def class_number(entry: int | str, labels: Sequence[str]) -> int:
     if not isinstance(entry, str):
-        return entry
+        return in_32_bits(entry, "a class")
     if entry not in labels:
         raise UsageError(f"there is no class {entry!r}; the detector's `labels` has them all")
     return labels.index(entry)
@@ -100,7 +102,8 @@ class Detector(Task):
     """"detect", "segment", "pose" or "obb"."""
 
     def __init__(self, model: ModelSource, *, max_detections: int = 300, **options: Unpack[TaskOptions]) -> None:
-        self._load_task(model, options, abi.new(abi.DetectorOptions, max_detections=max_detections))
+        most = in_32_bits(max_detections, "max_detections")
+        self._load_task(model, options, abi.new(abi.DetectorOptions, max_detections=most))
         self.task = decode(lib.detector_task(self._handle))
         self._has_details = self.task != "detect"
         self._max_detections = max_detections

@@ -96,8 +96,11 @@ def frame_of(picture: Any, format: Format, views: list[View]) -> Any:
 
 
 def pillow_view(image: Any) -> View:
-    if image.mode.startswith("I;16"):  # Pillow's own conversion would make it white
+    # Pillow's own conversion would make 16 bits white. It opens some such files as 32-bit integers.
+    if image.mode.startswith("I;16") or (image.mode == "I" and image.format in ("PNG", "PPM")):
         return numpy_view((np.asarray(image) >> 8).astype(np.uint8), "the picture")
+    if image.mode in ("I", "F"):
+        raise UsageError(f"the picture has Pillow's mode {image.mode}, of no known range; scale it to mode L")
     return numpy_view(np.asarray(image if image.mode in ("L", "RGB", "RGBA") else image.convert("RGB")), "the picture")
 
 
