@@ -14,6 +14,7 @@ enum class ErrorKind {
   source,    ///< an image or other input cannot be read, or a result cannot be written
   usage,     ///< a wrong call: options, names, shapes, types
   device,    ///< the device is absent or unusable
+  memory,    ///< the host has too little
   numeric,   ///< a call overflowed FP16 or produced NaN
   internal,  ///< a bug in foveal
 };

@@ -19,6 +19,7 @@ foveal_status status_of(ErrorKind kind) {
     case ErrorKind::source: return FOVEAL_ERROR_SOURCE;
     case ErrorKind::usage: return FOVEAL_ERROR_USAGE;
     case ErrorKind::device: return FOVEAL_ERROR_DEVICE;
+    case ErrorKind::memory: return FOVEAL_ERROR_MEMORY;
     case ErrorKind::numeric: return FOVEAL_ERROR_NUMERIC;
     case ErrorKind::internal: break;
   }

@@ -20,7 +20,10 @@ void run(const Arguments& arguments, Console& console) {
   std::vector<Tensor> inputs;
   for (size_t i = 0; i < sources.size(); ++i) {
     inputs.push_back(tools::read_npy(sources[i]));
-    load.shapes.emplace(file.inputs()[i].name, inputs.back().shape());
+    const auto& [name, shape] = *load.shapes.emplace(file.inputs()[i].name, inputs.back().shape()).first;
+    if (shape == inputs.back().shape() || load.batch > 1) continue;  // --batch multiplies the shape
+    fail(ErrorKind::usage, "{} has the shape {}, but --shape gives '{}' {}; leave that out", to_utf8(sources[i]),
+         to_string(inputs.back().shape()), name, to_string(shape));
   }
 
   const runtime::Model model(file, load);

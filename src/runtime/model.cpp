@@ -91,8 +91,10 @@ auto naming_the_model(const ModelFile& file, Work work) {
   try {
     return work();
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::model) throw;
-    fail(ErrorKind::model, "{}: {}", file.name(), error.what());
+    if (error.kind() != ErrorKind::model && error.kind() != ErrorKind::memory) throw;
+    fail(error.kind(), "{}: {}", file.name(), error.what());
+  } catch (const std::bad_alloc&) {
+    fail(ErrorKind::memory, "{}: out of memory; use a smaller batch or input size", file.name());
   }
 }
 

@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import resource
 from pathlib import Path
 
 import numpy as np
@@ -155,6 +157,20 @@ def test_run_refuses_bad_tensors(foveal):
         np.save("x.npy", VALUES.astype(dtype))
         assert dtype in foveal(*RUN, "--device", "cpu", status=status).stderr
     assert not Path("out").exists()
+
+
+def test_run_refuses_a_shape_that_its_file_lacks(foveal):
+    save_transposer(VALUES)
+    assert "x.npy has the shape 2x3x4" in foveal(*RUN, "--shape", "a=b=2x3x5", status=2).stderr
+
+
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="a sanitizer's addresses cannot be capped")
+def test_too_little_memory_is_no_fault_of_the_device(foveal, picture):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+    arguments = "detect", "colours.onnx", picture("a.png"), "--batch", "32768", "--device", "cpu", "--threads", "1"
+    assert "colours.onnx: out of memory" in foveal(*arguments, status=1, preexec_fn=cap).stderr
 
 
 def test_run_does_not_overwrite_its_input(foveal):

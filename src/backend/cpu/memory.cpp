@@ -22,7 +22,7 @@ std::shared_ptr<std::byte> allocate_zeroed(int64_t bytes) {
   const std::align_val_t alignment{large ? kLargePageBytes : kCacheLine};
   void* memory = ::operator new(static_cast<size_t>(bytes), alignment, std::nothrow);
   if (memory == nullptr) {
-    fail(ErrorKind::device, "out of memory for {} MiB; use a smaller batch or input size", bytes >> 20);
+    fail(ErrorKind::memory, "out of memory for {} MiB; use a smaller batch or input size", bytes >> 20);
   }
   prepare_pages(memory, static_cast<size_t>(bytes));
   std::memset(memory, 0, static_cast<size_t>(bytes));

@@ -43,7 +43,8 @@ void Lane::predict(std::span<Slot* const> batch) {
       trace_->send_to(*log_, static_cast<int>(batch.size()));
     }
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::device || error.kind() == ErrorKind::internal) throw;
+    const ErrorKind kind = error.kind();
+    if (kind == ErrorKind::device || kind == ErrorKind::memory || kind == ErrorKind::internal) throw;
     if (batch.size() > 1) {
       // A call fails as a whole. One by one, only the frames that overflow do.
       for (Slot* const& slot : batch) predict({&slot, 1});
