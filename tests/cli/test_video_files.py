@@ -212,6 +212,11 @@ def test_a_short_matroska_file_that_is_cut_is_an_error(foveal, ffmpeg):
     assert frames and "damaged" not in frames[0] and "cut short" in last["error"]
 
 
+def test_an_avi_file_that_was_written_without_seeking_is_whole(foveal, ffmpeg):
+    noise(ffmpeg, "a.avi", "-seekable", "0")
+    assert len(foveal.json(*DETECT, "a.avi")) == 15
+
+
 def test_frames_beyond_the_limit_are_refused_by_their_size(foveal):
     Path("a.y4m").write_bytes(b"YUV4MPEG2 W16000 H16000 F25:1 C420\nFRAME\n" + bytes(1000))
     [result] = foveal.json(*DETECT, "a.y4m", status=1)
@@ -238,7 +243,6 @@ def test_http_files_without_a_length_a_segment_or_ranges(foveal, ffmpeg):
 
 def test_a_full_disk_keeps_what_was_recorded(foveal, ffmpeg):
     def limit_files():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
 
     arguments = *DETECT, noise(ffmpeg, "a.mkv"), "--device", "cpu", "--save", "out.mkv"

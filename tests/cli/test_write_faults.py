@@ -41,7 +41,6 @@ def with_room(foveal):
 
     def run(pages, *arguments):
         def limit_files():
-            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
             resource.setrlimit(resource.RLIMIT_FSIZE, (pages * PAGE, pages * PAGE))
 
         size = (pages + len(os.listdir("out"))) * PAGE

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 
 namespace foveal {
@@ -12,6 +13,7 @@ std::vector<std::string> start_program(int count, const char* const* words) {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
   }
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a write beyond `ulimit -f` fails, as on a full disk
   return {words, words + count};
 }
 

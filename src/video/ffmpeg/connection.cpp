@@ -88,7 +88,9 @@ class OpenSource final : public Connection {
     const AVStream& stream = input_->stream();
     const double start = stream.start_time == AV_NOPTS_VALUE ? 0 : static_cast<double>(stream.start_time);
     const double missing = start + static_cast<double>(stream.duration) - static_cast<double>(last_stamp_);
-    const bool is_short = packets_ < stream.nb_frames && missing * av_q2d(stream.time_base) > 1;
+    constexpr int64_t kUnknownFrames = 1 << 30;  // what an AVI claims if it was written to a pipe
+    const bool is_short =
+        packets_ < stream.nb_frames && stream.nb_frames != kUnknownFrames && missing * av_q2d(stream.time_base) > 1;
     if (last_is_partial_ || is_short || input_->log().is_incomplete())
       fail(ErrorKind::source, "the file is cut short, or lacks a part");
   }
