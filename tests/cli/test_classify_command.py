@@ -83,6 +83,13 @@ def test_labels_come_back_as_written(foveal, paint, text, labels):
     assert [each["label"] for each in result["classes"]] == labels
 
 
+def test_eval_takes_no_splits_for_classes(foveal, paint):
+    paint("data/Train/red/a.png", RED)
+    paint("data/test/red/a.png", RED)
+    assert "data: its folders are splits" in foveal("eval", "tints.onnx", "data", status=1).stderr
+    assert foveal.json("eval", "tints.onnx", "data", "--split", "test")[0]["top1"] == 1
+
+
 def test_eval_counts_class_folders(foveal, paint):
     for name, colour in {"Red/a": RED, "Red/more/b": RED, "Red/c": BLUE, "blue/a": BLUE}.items():
         paint(f"data/val/{name}.png", colour)

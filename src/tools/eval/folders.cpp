@@ -54,6 +54,13 @@ bool is_numbered(const fs::path& folder) {
   return to_utf8(folder.filename()).find_first_not_of("0123456789") == std::string::npos;
 }
 
+bool is_a_split(const fs::path& folder) {
+  constexpr std::array<std::string_view, 6> kNames = {"train", "training", "valid", "validation", "test", "testing"};
+  std::string name = to_utf8(folder.filename());
+  for (char& letter : name) letter = static_cast<char>(letter | 0x20);
+  return std::ranges::count(kNames, name) > 0;
+}
+
 }  // namespace
 
 std::vector<fs::path> images_below(const fs::path& folder) {
@@ -69,6 +76,10 @@ Dataset read_class_folders(const fs::path& path, const DatasetOptions& options) 
   const fs::path root = !options.split.empty() || fs::is_directory(split, ignored) ? split : path;
   std::vector<fs::path> folders = entries_of(root);
   std::erase_if(folders, [&](const fs::path& entry) { return !fs::is_directory(entry, ignored); });
+  if (root == path && !folders.empty() && std::ranges::all_of(folders, is_a_split)) {
+    fail(ErrorKind::source, "{}: its folders are splits, not classes; choose one, as with --split {}", to_utf8(path),
+         to_utf8(folders.front().filename()));
+  }
   if (std::ranges::all_of(folders, is_numbered)) {
     std::ranges::stable_sort(folders, {}, [](const fs::path& folder) { return folder.native().size(); });
   }
