@@ -47,7 +47,10 @@ constexpr std::array<Format, 8> kFormats = {{{{0, "\xff\xd8\xff"}, decode_jpeg},
     if (signature.is_in(file))
       fail(ErrorKind::source, "{} images are not supported; convert it to JPEG or PNG", format);
   }
-  if (Signature{4, "ftyp"}.is_in(file)) fail(ErrorKind::source, "it is a video; give it a name that ends in .mp4");
+  if (const bool is_mp4 = Signature{4, "ftyp"}.is_in(file); is_mp4 || file.starts_with("\x1a\x45\xdf\xa3")) {
+    fail(ErrorKind::source, "it is a video, which only a command or a pipeline reads, under a name that ends in .{}",
+         is_mp4 ? "mp4" : "mkv");
+  }
   if (file.starts_with("version https://git-lfs")) {
     fail(ErrorKind::source, "it is a Git LFS pointer, not the image; fetch that with git lfs pull");
   }

@@ -67,6 +67,7 @@ def test_files_play_as_cameras_until_one_ends(foveal, ffmpeg):
         (["--compare", "--precision", "fp32"], 2, "every precision"),
         (["--compare", "--device", "tpu"], 2, "tpu"),
         (["bad.png", "--compare"], 1, "bad.png"),
+        (["a.png", "absent.png"], 1, "absent.png: No such file"),
     ],
 )
 def test_refusals(foveal, picture, arguments, status, words):

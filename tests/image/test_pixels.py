@@ -182,6 +182,7 @@ def test_damage_gives_pixels_or_an_error(decode):
         "GIF images": by_pillow("GIF", "P"),
         "HEIC images": b"\0\0\0\x18ftypheic",
         "a video": b"\0\0\0\x18ftypisom",
+        "ends in .mkv": b"\x1a\x45\xdf\xa3",
         "web page": b"\n<!DOCTYPE html><title>404</title>",
         "git lfs pull": b"version https://git-lfs.github.com/spec/v1\n",
         "32-bit samples.*8 or 16 bits": encode(".tif", PICTURE.astype(np.float32)),

@@ -78,6 +78,10 @@ def test_what_it_is_and_what_to_do(tmp_path, name):
     assert words in refusal(contents)
 
 
+def test_a_prototxt_in_utf16():
+    assert "in UTF-16; save it" in refusal(NET.encode("utf-16"), data_files={"net.caffemodel": seeded(NET)})
+
+
 @pytest.mark.parametrize(("contents", "words"), [(POINTER, "is a Git LFS pointer"), (PAGE, "is a web page")])
 def test_a_failed_download_beside_a_model(tmp_path, contents, words):
     assert f"the .caffemodel {words}" in refusal(NET.encode(), data_files={"net.caffemodel": contents})

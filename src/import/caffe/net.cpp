@@ -205,6 +205,8 @@ onnx::Model read_net(std::string_view prototxt, std::span<const std::byte> caffe
     } catch (const Error& error) {
       if (const auto download = failed_download(bytes_of(prototxt)))
         fail(error.kind(), "the .prototxt is {}", *download);
+      if (prototxt.starts_with("\xFF\xFE") || prototxt.starts_with("\xFE\xFF"))
+        fail(error.kind(), "the .prototxt is in UTF-16; save it as UTF-8");
       fail(error.kind(), "the .prototxt cannot be read: {}", error.what());
     }
   }();
