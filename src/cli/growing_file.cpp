@@ -1,6 +1,7 @@
 #include "cli/growing_file.h"
 
 #include <cerrno>
+#include <utility>
 
 #include "base/files.h"
 #include "cli/output_paths.h"
@@ -18,18 +19,21 @@ std::string write_failure(const std::filesystem::path& path) {
 GrowingFile::GrowingFile(std::filesystem::path path, std::string beginning, std::string ending)
     : path_(std::move(path)), ending_(std::move(ending)), waiting_(std::move(beginning)) {
   make_folder(path_.parent_path());
-  file_.open(path_, std::ios::binary);
-  if (!file_) throw Error(ErrorKind::source, write_failure(path_));
   std::error_code ignored;
+  has_older_ = std::filesystem::is_regular_file(path_, ignored);
+  file_.open(path_, has_older_ ? std::ios::app : std::ios::binary);
+  if (!file_) throw Error(ErrorKind::source, write_failure(path_));
   is_plain_ = std::filesystem::is_regular_file(path_, ignored);
 }
 
 void GrowingFile::add(std::string_view records) {
+  has_records_ = true;
   if (file_.is_open()) waiting_ += records;
 }
 
 std::optional<std::string> GrowingFile::flush() {
-  if (!file_.is_open() || waiting_.empty()) return std::nullopt;
+  if (!file_.is_open() || waiting_.empty() || (has_older_ && !has_records_)) return std::nullopt;
+  if (std::exchange(has_older_, false)) file_ = std::ofstream(path_, std::ios::binary);
   const bool keeps_ending = is_plain_ && !ending_.empty();
   if (keeps_ending) file_.seekp(static_cast<std::streamoff>(written_));
   if (!(file_ << waiting_ << (keeps_ending ? ending_ : "") << std::flush)) return give_up();

@@ -11,7 +11,7 @@ namespace foveal::cli {
 /// back to that state if the next one fails, as on a full disk.
 class GrowingFile {
  public:
-  /// Replaces the file, and makes its folder. Throws a source error.
+  /// Makes its folder. An older file is replaced only once something is added. Throws a source error.
   GrowingFile(std::filesystem::path path, std::string beginning, std::string ending);
 
   void add(std::string_view records);
@@ -26,6 +26,8 @@ class GrowingFile {
   const std::string ending_;
   std::ofstream file_;
   bool is_plain_ = false;  ///< unlike a pipe, which can take the ending only once
+  bool has_older_ = false;
+  bool has_records_ = false;
   std::string waiting_;
   uint64_t written_ = 0;  ///< without the ending
 };

@@ -140,13 +140,18 @@ void refuse_overwriting(const Arguments& arguments, std::vector<fs::path> source
       if (output.is_per_frame == is_per_frame) claims.add(output);
     }
   }
+  std::error_code ignored;
+  const fs::path printed = "/dev/stdout";
+  if (const OutputPath* output = fs::is_regular_file(printed, ignored) ? claims.find(place_of(printed)) : nullptr) {
+    fail(ErrorKind::usage, "{} names the file that stdout goes to, {}; choose another place", output->flag,
+         to_utf8(output->path));
+  }
   std::vector<fs::path> inputs = std::move(sources);
   std::ranges::move(importer::files_of_model(path_from_utf8(arguments.model)), std::back_inserter(inputs));
   for (const std::string& named : {arguments.labels_file, arguments.records.coco_ids}) {
     inputs.push_back(path_from_utf8(named));
   }
   for (const fs::path& input : inputs) {
-    std::error_code ignored;
     const OutputPath* output = fs::exists(input, ignored) ? claims.find(place_of(input)) : nullptr;
     if (output == nullptr) continue;
     fail(ErrorKind::usage, "{} would overwrite the input {}; choose another place", output->flag, to_utf8(input));

@@ -1,5 +1,7 @@
 #include "cli/recorder.h"
 
+#include <map>
+
 #include "base/files.h"
 
 namespace foveal::cli {
@@ -7,6 +9,24 @@ namespace {
 
 /// Behind a slow --save there is always another result ready, and so no pause in which to write.
 constexpr size_t kMostUnflushed = 32;
+
+/// Distinct names can still give one id: 001 and 1, or an image v_1 and a frame of the video v.
+void refuse_equal_ids(std::span<const Source> sources, std::span<const std::string> names) {
+  std::map<std::string, size_t> videos;
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (sources[i].is_video()) videos.emplace(names[i] + '_', i);
+  }
+  std::map<std::string, size_t> images;
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (sources[i].is_video()) continue;
+    const auto video = videos.find(names[i].substr(0, names[i].find_last_not_of("0123456789") + 1));
+    const size_t other =
+        video != videos.end() ? video->second : images.emplace(tools::coco_image_id(names[i]), i).first->second;
+    if (other == i) continue;
+    fail(ErrorKind::usage, "--save-coco would give {} and {} the same image_id; rename one", sources[other].name,
+         sources[i].name);
+  }
+}
 
 }  // namespace
 
@@ -18,7 +38,10 @@ Recorder::Recorder(const Arguments& arguments, const Sources& sources)
       with_scores_(arguments.records.with_scores) {
   if (text_folder_.empty() && coco_path_.empty() && csv_path_.empty()) return;
   for (const auto& path : paths_in_folder(sources.all(), {}, ".txt")) names_.push_back(to_utf8(path.stem()));
-  if (arguments.records.coco_ids.empty()) return;
+  if (arguments.records.coco_ids.empty()) {
+    if (!coco_path_.empty()) refuse_equal_ids(sources.all(), names_);
+    return;
+  }
   if (sources.has_video()) fail(ErrorKind::usage, "--coco-ids is for images, not for video");
   annotations_ = tools::read_coco_annotations(path_from_utf8(arguments.records.coco_ids));
 }

@@ -70,3 +70,33 @@ def test_two_outputs_never_share_a_file(refused):
     }
     for call, message in calls.items():
         assert message in refused(call), call
+
+
+def test_two_pictures_never_share_an_id(refused, picture):
+    picture("001.png")
+    picture("1.png")
+    assert "001.png and 1.png the same image_id" in refused("detect colours.onnx 001.png 1.png --save-coco a.json")
+    assert "clip.mp4 and clip_7.png the same" in refused("detect colours.onnx clip_7.png clip.mp4 --save-coco a.json")
+
+
+@pytest.mark.parametrize("name", ["printed.txt", "/dev/stdout"])
+def test_an_output_is_not_where_stdout_goes(foveal, picture, name):
+    picture("a.png")
+    with open("printed.txt", "w") as printed:
+        assert "stdout goes to" in foveal(*DETECT.split(), "--save-csv", name, status=2, stdout=printed).stderr
+
+
+def test_older_records_stay_until_there_is_a_result(foveal, picture):
+    picture("a.png")
+    files = Path("a.csv"), Path("a.json")
+    older = "old " * 1000
+    for file in files:
+        file.write_text(older)
+    Path("folder").mkdir()
+    foveal(*DETECT.split(), "--save-csv", "a.csv", "--save-coco", "folder", status=1)
+    foveal("detect", "colours.onnx", "absent.png", "--save-csv", "a.csv", "--save-coco", "a.json", status=1)
+    assert [file.read_text() for file in files] == [older, older]
+
+    foveal(*DETECT.split(), "--save-csv", "a.csv", "--save-coco", "a.json")
+    foveal(*DETECT.split(), "--save-csv", "new.csv", "--save-coco", "new.json")
+    assert [file.read_text() for file in files] == [Path("new.csv").read_text(), Path("new.json").read_text()]

@@ -90,6 +90,11 @@ std::string csv_rows(std::string_view source, const vision::Result& result) {
   return rows;
 }
 
+std::string coco_image_id(const std::string& name) {
+  const bool is_number = !name.empty() && name.find_first_not_of("0123456789") == std::string::npos;
+  return is_number ? name.substr(std::min(name.find_first_not_of('0'), name.size() - 1)) : json_string(name);
+}
+
 CocoResults::CocoResults(std::span<const std::string> labels, const std::optional<Dataset>& annotations) {
   if (!annotations) {
     category_ids_ = usual_category_ids(labels);
@@ -105,10 +110,7 @@ CocoResults::CocoResults(std::span<const std::string> labels, const std::optiona
 }
 
 std::string CocoResults::image_id(std::string_view source, const std::string& name) const {
-  if (!images_) {
-    const bool is_number = !name.empty() && name.find_first_not_of("0123456789") == std::string::npos;
-    return is_number ? name.substr(std::min(name.find_first_not_of('0'), name.size() - 1)) : json_string(name);
-  }
+  if (!images_) return coco_image_id(name);
   const std::filesystem::path path = path_from_utf8(source);
   const auto [first, end] = images_->equal_range(path.filename());
   for (auto listed = first; listed != end; ++listed) {

@@ -14,6 +14,9 @@ std::string yolo_text(const vision::Result& result, bool with_scores);
 std::string csv_header(vision::Task task);
 std::string csv_rows(std::string_view source, const vision::Result& result);
 
+/// As JSON, for a picture of that name which no annotations list.
+std::string coco_image_id(const std::string& name);
+
 /// The entries of COCO's list of results.
 class CocoResults {
  public:
