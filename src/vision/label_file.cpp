@@ -1,5 +1,6 @@
 // The forms in which people keep a list of class names.
 #include <algorithm>
+#include <set>
 
 #include "base/files.h"
 #include "vision/label_table.h"
@@ -24,8 +25,7 @@ std::optional<NumberedLabel> number_first(std::string_view line) {
   const std::string_view rest = without_blanks(line.substr(end));
   const bool is_marked = rest.find_first_of(",;:") == 0;
   const std::string_view label = without_blanks(rest.substr(is_marked ? 1 : 0));
-  const bool is_a_measure = !is_marked && line[end] == ' ' && line.substr(0, end).ends_with(".0");
-  if (label.empty() || is_a_measure) return std::nullopt;
+  if (label.empty()) return std::nullopt;
   return NumberedLabel{*number, is_marked ? rest.front() : line[end], label};
 }
 
@@ -64,6 +64,9 @@ std::optional<std::vector<std::string>> by_their_numbers(std::span<const std::st
     if (row.number != first + std::ssize(labels)) return std::nullopt;
     labels.push_back(without_quotes(row.label));
   }
+  // In "0 kg" and "1 kg", or "pH 7,0" and "pH 7,1", only the numbers tell the classes apart.
+  const std::set<std::string_view> distinct(labels.begin(), labels.end());
+  if (2 * distinct.size() <= labels.size()) return std::nullopt;
   return labels;
 }
 

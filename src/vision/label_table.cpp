@@ -41,6 +41,15 @@ std::optional<size_t> column_titled(std::span<const std::string> titles,
   return std::nullopt;
 }
 
+/// They may be the real ids.
+void refuse_other_numbers(std::span<const std::string> titles, std::span<const std::string> cells) {
+  for (size_t column = 1; column < cells.size(); ++column) {
+    if (!whole_number(cells[column])) continue;
+    fail(ErrorKind::source, "its first column or '{}' may hold the ids; give the right one the title 'id'",
+         titles[column]);
+  }
+}
+
 }  // namespace
 
 std::string without_quotes(std::string_view cell) {
@@ -70,14 +79,16 @@ std::optional<std::vector<std::string>> labels_in_table(std::span<const std::str
   const auto columns = static_cast<size_t>(std::min<int64_t>(std::ranges::count(*header, separator) + 1, kMostColumns));
   const std::vector<std::string> titles = cells_of(*header, separator, columns);
   const auto names = column_titled(titles, {"name", "classname", "displayname", "labelname", "label", "class"});
-  auto ids = column_titled(titles, {"id", "index", "classid", "labelid"});
-  if (!ids && titles[0].empty()) ids = 0;  // pandas gives its index no title
+  auto ids = column_titled(titles, {"id", "index", "classid", "classindex", "labelid", "categoryid"});
+  const bool has_only_row_numbers = !ids && titles[0].empty();  // pandas gives its index no title
+  if (has_only_row_numbers) ids = 0;
   if (!names || !ids) return std::nullopt;
 
   std::map<int64_t, std::string> by_id;
   for (auto line = header + 1; line != lines.end(); ++line) {
     if (line->find_first_not_of(",;\t ") == std::string_view::npos) continue;
     std::vector<std::string> cells = cells_of(*line, separator, columns);
+    if (has_only_row_numbers && by_id.empty() && columns > 2) refuse_other_numbers(titles, cells);
     const auto id = whole_number(cells[*ids]);
     if (!id || cells[*names].empty() || !by_id.emplace(*id, std::move(cells[*names])).second) {
       fail(ErrorKind::source, "line {} needs a name, and a whole number of its own in column {}",

@@ -21,14 +21,26 @@ TEST(Labels, AFileFromWindowsReadsTheSame) {
 }
 
 TEST(Labels, EveryFormGivesTheSame) {
-  for (const char* text :
-       {"a, b\n猫\nc", "\"a, b\"\r\r\n猫\r\r\nc\r\r\n", "0 a, b\n1  猫\n\n2 c\n", "1\ta, b\n2\t猫\n3\tc",
-        ",name\n0,\"a, b\"\n1,猫\n2,c", "id;name\n3;c\n1;a, b\n2;猫", "0 : a, b\n1 : 猫\n2 : c",
-        "[\n\"a, b\",\n\"\\u732b\",\n\"c\"\n]\n", R"({"1": "猫", "0": "a, b", "2": "c"})",
-        "{0: 'a, b',\n 1: '猫',\n 2: 'c'}", "\"Class Name\",\"ID\",\n\"c\",\"90\",\n,,\n\"a, b\",\"1\",\n猫,7,",
-        "id,name,group\n0, \"a, b\",x\n1,猫,y\n2,c,z", ",name,group\n2,c,z\n0,\"a, b\",x\n1,猫,y",
-        "\"1\",\"猫\"\n\"0\",\"a, b\"\n\"2\",\"c\"", "猫,1\n\"a, b\",0\nc,2", "c\t3\n猫\t2\na, b\t1",
-        "2.0;c;\n0.0;a, b;\n1.0;猫;", "\"a, b\",,\n猫,,\nc,,", "id,name\n0.0,\"a, b\"\n1.0,猫\n2.0,c"}) {
+  for (const char* text : {"a, b\n猫\nc",
+                           "\"a, b\"\r\r\n猫\r\r\nc\r\r\n",
+                           "0 a, b\n1  猫\n\n2 c\n",
+                           "1\ta, b\n2\t猫\n3\tc",
+                           ",name\n0,\"a, b\"\n1,猫\n2,c",
+                           "id;name\n3;c\n1;a, b\n2;猫",
+                           "0 : a, b\n1 : 猫\n2 : c",
+                           "[\n\"a, b\",\n\"\\u732b\",\n\"c\"\n]\n",
+                           R"({"1": "猫", "0": "a, b", "2": "c"})",
+                           "{0: 'a, b',\n 1: '猫',\n 2: 'c'}",
+                           "\"Class Name\",\"ID\",\n\"c\",\"90\",\n,,\n\"a, b\",\"1\",\n猫,7,",
+                           "id,name,group\n0, \"a, b\",x\n1,猫,y\n2,c,z",
+                           ",name,group\n2,c,z\n0,\"a, b\",x\n1,猫,y",
+                           "\"1\",\"猫\"\n\"0\",\"a, b\"\n\"2\",\"c\"",
+                           "猫,1\n\"a, b\",0\nc,2",
+                           ",name,class_index\n0,c,2\n1,\"a, b\",0\n2,猫,1",
+                           "c\t3\n猫\t2\na, b\t1",
+                           "2.0;c;\n0.0;a, b;\n1.0;猫;",
+                           "\"a, b\",,\n猫,,\nc,,",
+                           "id,name\n0.0,\"a, b\"\n1.0,猫\n2.0,c"}) {
     EXPECT_EQ(vision::parse_labels(text), (Labels{"a, b", "猫", "c"})) << text;
   }
 }
@@ -37,14 +49,17 @@ TEST(Labels, ABrokenTableOrListIsRefused) {
   for (const char* text : {"id,name\n0,a\n0,b", "id,name\n0,a\nx,b", "id,name\n0,a\n1"}) {
     EXPECT_TRUE(fails(ErrorKind::source, {"line 3"}, [&] { vision::parse_labels(text); })) << text;
   }
+  EXPECT_TRUE(
+      fails(ErrorKind::source, {"'label' may hold"}, [] { vision::parse_labels(",class,label\n0,a,1\n1,b,0"); }));
   EXPECT_TRUE(fails(ErrorKind::source, {"dictionary"}, [] { vision::parse_labels(R"({"cat": 0})"); }));
 }
 
 TEST(Labels, NamesThatOnlyLookNumberedOrQuotedStay) {
   for (const Labels& labels :
        {Labels{"1 euro", "2 euros"}, Labels{"1,5 l", "2,5 l"}, Labels{"0", "1"}, Labels{"lane 0", "lane 1"},
-        Labels{"0.0 V", "1.0 V"}, Labels{"zone:0", "zone:1"}, Labels{"1,1", "1,2"}, Labels{"a", ",", ";"},
-        Labels{"0,a", "2,b"}, Labels{"none", "1,a", "2,b"}, Labels{"\"a\"", "\"b\" or \"c\""}}) {
+        Labels{"0 kg", "1 kg"}, Labels{"pH 7,0", "pH 7,1", "pH 7,2"}, Labels{"0.0 V", "1.0 V"},
+        Labels{"zone:0", "zone:1"}, Labels{"1,1", "1,2"}, Labels{"a", ",", ";"}, Labels{"0,a", "2,b"},
+        Labels{"none", "1,a", "2,b"}, Labels{"\"a\"", "\"b\" or \"c\""}}) {
     std::string text;
     for (const std::string& label : labels) text += label + "\n";
     EXPECT_EQ(vision::parse_labels(text), labels);
