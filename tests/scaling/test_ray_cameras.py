@@ -9,7 +9,7 @@ import urllib.parse
 from pathlib import Path
 
 import pytest
-from cameras import PASSWORD, USER
+from cameras import PASSWORD, USER, Relay
 from scaling import ONE_CORE_EACH, parsed, pid_of, raylet_of, single_process, without_workers
 
 pytestmark = pytest.mark.slow
@@ -73,6 +73,21 @@ def test_the_cameras_of_a_killed_worker_move(cluster, watch, report):
     everything = ("".join(watch.run.lines) + watch.run.stderr).encode() + cluster.logs()
     assert b"CameraWorker" in everything and f"{USER}:***@".encode() in everything
     assert not any(form.encode() in everything for form in (PASSWORD, urllib.parse.quote(PASSWORD, safe="")))
+
+
+def test_a_camera_that_refuses_during_its_move_is_tried_again(on_cluster, rtsp_server, clip):
+    rtsp_server.publish("open", clip("door.mp4", 20))
+    with Relay(rtsp_server) as relay:
+        relay.password = "right"
+        run = on_cluster("cameras", "toy.onnx", relay.url("open", "viewer:right"), *ONE_CORE_EACH)
+        first, *_ = run.until(lambda: parsed("".join(run.lines)), "a frame comes")
+        relay.password = "other"
+        os.kill(pid_of(first), signal.SIGKILL)
+        run.until(lambda: "trying again" in run.stderr, "the camera refuses")
+        relay.password = "right"
+        run.until(lambda: any('"gap"' in line for line in run.lines), "the camera is back")
+        run.press_ctrl_c()
+        assert not any("error" in row for row in run.finish().results)
 
 
 def test_the_cameras_of_a_hung_worker_and_of_a_lost_node_move(cluster, watch):

@@ -15,6 +15,7 @@ from ._engine import Engine, LoadNotices, named_for_worker
 
 GATHER_SECONDS = 0.05
 IDLE_SECONDS = 0.5
+RETRY_SECONDS = 3
 
 
 class Reached(NamedTuple):
@@ -54,11 +55,14 @@ class Feed:
         # A live source goes on from its last number, as after a reconnection. A file starts again, and is caught up.
         self.frame_offset = before.frame + 1 if before and before.live else 0
         self.first_frame = before.frame + 1 if before else 0
+        self.was_refused = False
 
 
 class CameraWorker:
     def load(self, model: Any, options: dict[str, Any], pipeline_options: dict[str, Any]) -> News | Error:
         self._feeds: dict[int, Feed] = {}  # by their numbers in the pipeline
+        self._retries: dict[Feed, float] = {}  # and when each is due
+        self._reconnects = pipeline_options.get("reconnect", True)
         notices = LoadNotices()
         try:
             self._engine = Engine(model, progress=notices, **options)
@@ -74,12 +78,14 @@ class CameraWorker:
                 self._pipeline.remove(source)
                 del self._feeds[source]
         news, end = News(), time.monotonic() + IDLE_SECONDS
-        for order in orders:
+        self._retries = {feed: due for feed, due in self._retries.items() if feed.order.camera not in taken_away}
+        for feed in [*map(Feed, orders), *(feed for feed, due in self._retries.items() if due <= time.monotonic())]:
+            self._retries.pop(feed, None)
             try:
-                self._feeds[self._pipeline.add(order.address)] = Feed(order)
+                self._feeds[self._pipeline.add(feed.order.address)] = feed
             except SourceError as error:
-                self._fail(news, str(error), source=order.name)
-                news.ended.append(order.camera)
+                self._fail(news, str(error), source=feed.order.name)
+                news.ended.append(feed.order.camera)
 
         while (left := end - time.monotonic()) > 0:
             event = Handle(lib.event_destroy)
@@ -98,7 +104,15 @@ class CameraWorker:
     def _take(self, info: Any, news: News) -> None:
         feed, kind = self._feeds[info.source], abi.EVENTS[info.kind]
         name, frame = feed.order.name, info.index + feed.frame_offset
-        if kind == "ended":
+        # To this pipeline the camera is new, so it gives up on a refusal that the last one would have sat out.
+        awaits_return = self._reconnects and feed.frame_offset > 0 and feed.time_offset is None
+        if kind == "ended" and awaits_return:
+            self._retries[self._feeds.pop(info.source)] = time.monotonic() + RETRY_SECONDS
+        elif kind == "failure" and info.index < 0 and awaits_return:
+            if not feed.was_refused:
+                news.notices.append(f"{decode(info.message)}; trying again until it answers")
+            feed.was_refused = True
+        elif kind == "ended":
             news.ended.append(self._feeds.pop(info.source).order.camera)
         elif kind == "notice":
             message = decode(info.message)
