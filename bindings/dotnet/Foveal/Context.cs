@@ -5,7 +5,9 @@ public sealed class Context : CallContext
 {
     private readonly Model model;
     private readonly Bindings bindings;
+    private readonly Dictionary<string, long[]> shapes = [];
     private bool enqueued;
+    private bool hasRunAtTheseShapes;
 
     /// <summary>It is warm, and keeps the model.</summary>
     public Context(Model model) : this(model, model.Handle.Hold(), [])
@@ -29,6 +31,9 @@ public sealed class Context : CallContext
         if (enqueued) bound.MoveTo(InFlight);
         bound.Dispose();
         pins.MoveTo(bound);
+        if (shapes.TryGetValue(name, out long[]? before) && !before.AsSpan().SequenceEqual(tensor.Extents))
+            hasRunAtTheseShapes = false;
+        shapes[name] = tensor.Extents;
     }
 
     /// <summary>Runs a call to its end.</summary>
@@ -94,6 +99,7 @@ public sealed class Context : CallContext
         Finish();
         TensorInfo info = Output(index, out nint data);
         if (data == 0) throw new UsageException($"'{info.Name}' is bound, so its values are in your own memory");
+        if (!hasRunAtTheseShapes) throw new UsageException("no call has run on the shapes that are bound");
         if (info.Type != TensorView.TypeOf<T>())
             throw new UsageException($"'{info.Name}' holds {info.Type}, not {typeof(T).Name}");
         return SpanAt<T>(data, (nuint)info.Length).ToArray();
@@ -118,7 +124,7 @@ public sealed class Context : CallContext
     private void Start(nint? stream)
     {
         Check(stream is { } given ? foveal_context_enqueue_on(Handle, given) : foveal_context_enqueue(Handle));
-        enqueued = true;
+        enqueued = hasRunAtTheseShapes = true;
     }
 
     private void Finish()

@@ -20,6 +20,8 @@ public sealed class TensorView
     private readonly long[] shape;
     private readonly long[]? strides;
 
+    internal long[] Extents => shape;
+
     private TensorView(Region region, DataType type, IEnumerable<long> shape, IEnumerable<long>? strides)
     {
         (this.region, Type, this.shape, this.strides) = (region, type, shape.ToArray(), strides?.ToArray());

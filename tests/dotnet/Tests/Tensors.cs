@@ -15,6 +15,7 @@ static class Tensors
         model.Prepare(new Dictionary<string, long[]> { ["x"] = [2, 2] });
         context.Bind("x", TensorView.FromMemory(new float[] { 9, 16, 25, 36 }, [2, 2]));
         Same(context.DescribeOutput(0).Shape, [2, 2]);
+        Throws<UsageException>(() => context.ReadOutput<float>(), "no call has run");
         Collect(); // only the binding has that array
         await context.RunAsync();
         Same(context.ReadOutput<float>("y"), [6, 8, 10, 12]);
