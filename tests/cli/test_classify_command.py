@@ -86,6 +86,7 @@ def test_labels_come_back_as_written(foveal, paint, text, labels):
 def test_eval_takes_no_splits_for_classes(foveal, paint):
     paint("data/Train/red/a.png", RED)
     paint("data/test/red/a.png", RED)
+    paint("data/seg_val/red/a.png", RED)
     assert "data: its folders are splits" in foveal("eval", "tints.onnx", "data", status=1).stderr
     assert foveal.json("eval", "tints.onnx", "data", "--split", "test")[0]["top1"] == 1
 

@@ -55,8 +55,10 @@ bool is_numbered(const fs::path& folder) {
 }
 
 bool is_a_split(const fs::path& folder) {
-  constexpr std::array<std::string_view, 6> kNames = {"train", "training", "valid", "validation", "test", "testing"};
+  constexpr std::array<std::string_view, 9> kNames = {"train", "training", "val",  "valid",  "validation",
+                                                      "dev",   "eval",     "test", "testing"};
   std::string name = to_utf8(folder.filename());
+  name.erase(0, name.find_last_of('_') + 1);  // as in seg_train
   for (char& letter : name) letter = static_cast<char>(letter | 0x20);
   return std::ranges::count(kNames, name) > 0;
 }
