@@ -141,9 +141,11 @@ void refuse_overwriting(const Arguments& arguments, std::vector<fs::path> source
     }
   }
   std::error_code ignored;
-  const fs::path printed = "/dev/stdout";
-  if (const OutputPath* output = fs::is_regular_file(printed, ignored) ? claims.find(place_of(printed)) : nullptr) {
-    fail(ErrorKind::usage, "{} names the file that stdout goes to, {}; choose another place", output->flag,
+  for (const char* stream : {"stdout", "stderr"}) {
+    const fs::path printed = fs::path("/dev") / stream;
+    const OutputPath* output = fs::is_regular_file(printed, ignored) ? claims.find(place_of(printed)) : nullptr;
+    if (output == nullptr) continue;
+    fail(ErrorKind::usage, "{} names the file that {} goes to, {}; choose another place", output->flag, stream,
          to_utf8(output->path));
   }
   std::vector<fs::path> inputs = std::move(sources);

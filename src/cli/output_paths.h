@@ -19,8 +19,8 @@ struct OutputPath {
   bool is_per_frame = false;  ///< whether NAME.txt stands for NAME_0.txt, NAME_1.txt and so on
 };
 
-/// Throws a usage error where an output is, under any name, another output, stdout or a file that the command reads:
-/// one of `sources`, a part of the model, or what a flag names.
+/// Throws a usage error where an output is, under any name, another output, a standard stream or a file that the
+/// command reads: one of `sources`, a part of the model, or what a flag names.
 void refuse_overwriting(const Arguments& arguments, std::vector<std::filesystem::path> sources,
                         std::span<const OutputPath> outputs);
 std::vector<std::filesystem::path> files_of(std::span<const vision::Source> sources);

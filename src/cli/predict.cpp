@@ -35,6 +35,7 @@ struct Outputs {
   }
 
   void finish() {
+    if (!printer.has_failed()) recorder.drop_older_files();
     report(recorder.finish());
     if (saver) saver->finish();
     if (saver) report(saver->take_errors());

@@ -19,7 +19,8 @@ void refuse_equal_ids(std::span<const Source> sources, std::span<const std::stri
   std::map<std::string, size_t> images;
   for (size_t i = 0; i < sources.size(); ++i) {
     if (sources[i].is_video()) continue;
-    const auto video = videos.find(names[i].substr(0, names[i].find_last_not_of("0123456789") + 1));
+    const size_t digits = names[i].find_last_not_of("0123456789") + 1;
+    const auto video = digits < names[i].size() ? videos.find(names[i].substr(0, digits)) : videos.end();
     const size_t other =
         video != videos.end() ? video->second : images.emplace(tools::coco_image_id(names[i]), i).first->second;
     if (other == i) continue;
@@ -83,6 +84,11 @@ std::vector<std::string> Recorder::record(const vision::Result& result) {
   if (coco_) attempt([&] { coco_->add(coco_results_->entries(source, name, result)); });
   if (csv_) csv_->add(tools::csv_rows(source, result));
   return errors;
+}
+
+void Recorder::drop_older_files() {
+  if (coco_) coco_->add("");
+  if (csv_) csv_->add("");
 }
 
 std::vector<std::string> Recorder::flush() { return on_each_file(&GrowingFile::flush); }

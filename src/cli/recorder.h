@@ -23,6 +23,8 @@ class Recorder {
   std::vector<std::string> record(const vision::Result& result);
   std::vector<std::string> flush();
   std::vector<std::string> finish();
+  /// Has `finish` replace older files even if there was no result.
+  void drop_older_files();
 
  private:
   std::vector<std::string> on_each_file(std::optional<std::string> (GrowingFile::*action)());

@@ -220,6 +220,14 @@ def test_reconnecting_leaks_nothing(start, relay, connections):
     assert running.interrupt() < 1
 
 
+def test_a_recording_of_a_camera_that_never_answers_is_not_the_last_ones(start):
+    Path("a.json").write_text('[{"image_id": 1}]')
+    running = start(f"rtsp://{HOST}:{free_port()}/door", "--save-coco", "a.json")
+    wait_until(lambda: "trying again" in running.stderr, "it has tried")
+    running.interrupt()
+    assert json.loads(Path("a.json").read_text()) == []
+
+
 def test_bench(foveal, camera):
     [report] = foveal.json("bench", "colours.onnx", camera, "--iterations", "10")
     assert (report["iterations"], report["batch"]) == (10, 1)
