@@ -12,6 +12,8 @@ import pytest
 from mock_camera import MockCamera
 
 BUILD = Path(os.environ.get("FOVEAL_BIN") or Path(__file__).parents[1] / "build" / "foveal").resolve().parent
+# ONNX Runtime would report on its use, from threads that ThreadSanitizer cannot follow.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 @functools.cache
