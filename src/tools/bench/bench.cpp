@@ -1,5 +1,6 @@
 #include "tools/bench/bench.h"
 
+#include "base/files.h"
 #include "tools/bench/parts.h"
 #include "video/address.h"
 
@@ -13,6 +14,19 @@ void check_paced_sources(std::span<const vision::Source> sources) {
     if (video::Address::parse(video->address).kind != video::Address::Kind::file) {
       fail(ErrorKind::usage, "{} comes at its own pace: leave out --rate, or thin it with --max-fps",
            video::display_name(video->address));
+    }
+  }
+}
+
+/// Only the first images are read, so a wrong name further on would go unnoticed.
+void require_images(std::span<const vision::Source> sources) {
+  for (const vision::Source& source : sources) {
+    const auto* list = std::get_if<vision::ImageFiles>(&source);
+    if (list == nullptr) continue;
+    for (const std::filesystem::path& file : list->files) {
+      std::error_code error;
+      if (std::filesystem::exists(std::filesystem::status(file, error))) continue;
+      fail(ErrorKind::source, "{}: {}", to_utf8(file), error.message());
     }
   }
 }
@@ -32,6 +46,7 @@ BenchOptions settled_bench_options(const Subject& subject, BenchOptions options,
   } else if (options.pixels) {
     fail(ErrorKind::usage, "--pixels needs a video: bench times images from their decoded pixels");
   }
+  require_images(subject.sources);
   constexpr double kWantedTicks = 20, kLongestSeconds = 10;
   if (options.seconds == 0) {
     options.seconds =

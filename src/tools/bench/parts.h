@@ -16,7 +16,7 @@ BenchReport bench_calls(const Subject& subject, const BenchOptions& options, std
 BenchReport bench_pipeline(const Subject& subject, const BenchOptions& options);
 BenchReport bench_paced_files(const Subject& subject, const BenchOptions& options);
 
-/// Refuses options that do not suit the sources, and fills in the time.
+/// Refuses absent images and options that do not suit the sources, and fills in the time.
 BenchOptions settled_bench_options(const Subject& subject, BenchOptions options, double usual_seconds);
 /// Takes the way that suits the sources.
 BenchReport bench_once(const Subject& subject, const BenchOptions& options, std::optional<BenchRow> row);
