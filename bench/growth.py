@@ -1,4 +1,4 @@
-"""How loading grows with the nodes, and a call with the candidate boxes: at the usual size, and at ten times that."""
+"""How loading grows with the nodes: at the usual size, and at ten times that."""
 
 import argparse
 import itertools
@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-import cv2
 import measure
 import numpy as np
 import onnx
@@ -62,18 +61,6 @@ def save_copies(path: Path, network: Path, copies: int) -> Path:
     return path
 
 
-def save_detector(path: Path, boxes: int, family: str) -> Path:
-    """Every box is a candidate. They crowd round 200 objects, so no limit on detections ends the search early."""
-    random = np.random.default_rng(0)
-    objects = np.stack(np.meshgrid(np.arange(20), np.arange(10))).reshape(2, -1) * 50.0
-    centres = objects[:, random.integers(200, size=boxes)] + random.uniform(0, 2, (2, boxes))
-    angles = np.zeros((int(family.endswith("-obb")), boxes))
-    fields = [centres, np.full((2, boxes), 40), random.uniform(0.3, 1, (1, boxes)), angles]
-    rows = np.concatenate(fields)[None].astype(np.float32)
-    body = "peak = ReduceMax<keepdims = 0>(images)  y = Add(rows, peak)"
-    return save(path, f"(float[1, 3, 32, 32] images) => (float{list(rows.shape)} y) {{ {body} }}", {"rows": rows})
-
-
 def count_instructions(model: Path) -> int:
     """Of a load and its one call. SSE4 spares Valgrind its slow emulation of FMA."""
     counts = model.with_suffix(".counts")
@@ -86,11 +73,11 @@ def cells(pair: Sequence[float]) -> list[str]:
     return [f"{pair[0]:,.0f} / {pair[1]:,.0f}", f"{pair[1] / pair[0]:.1f}"]
 
 
-def measured(models: list[Path], field: str, flags: Sequence[object], options: argparse.Namespace) -> list[str]:
+def measured(models: list[Path], options: argparse.Namespace) -> list[str]:
     """The sizes take turns. A busy host moves their medians, so the ratio of their best rounds follows."""
-    flags = *flags, "--device", options.device, "--threads", 1, "--tune", "off"
+    flags = "--device", options.device, "--threads", 1, "--tune", "off"
     by_size = measure.in_turns([partial(measure.foveal, model, 0.1, *flags) for model in models], options.rounds)
-    times = [[report[field] for report in reports] for reports in by_size]
+    times = [[report["load_ms"] for report in reports] for reports in by_size]
     peaks = [max(report["memory"]["resident_peak_bytes"] for report in reports) / 2**20 for reports in by_size]
     return [*cells([*map(statistics.median, times)]), cells([*map(min, times)])[1], *cells(peaks)]
 
@@ -107,7 +94,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("--networks", nargs="*", default=NETWORKS, help="yardstick names or .onnx files")
     parser.add_argument("--nodes", type=int, nargs="*", default=[300, 2000], help="YOLO's, and a large transformer's")
-    parser.add_argument("--boxes", type=int, default=8400, help="the usual number: every anchor of YOLOv8")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--count", action="store_true", help="count a load's instructions too, which needs Valgrind")
@@ -116,21 +102,15 @@ def main() -> None:
     table = [["", "ms", "Times", "At best", "Peak MiB", "Times", "Million instructions", "Times"]]
     with tempfile.TemporaryDirectory() as folder:
         paths = {1: Path(folder, "usual.onnx"), 10: Path(folder, "large.onnx")}
-        picture = Path(folder, "black.png")
-        cv2.imwrite(str(picture), np.zeros((32, 32, 3), np.uint8))
         for name in options.networks:
             network = measure.network_file(name, Path(folder))
             models = [save_copies(path, network, times) for times, path in paths.items()]
             title = f"Loading {network.stem}, {len(onnx.load(network).graph.node)} nodes"
-            table.append([title, *measured(models, "load_ms", [], options), "", ""])
+            table.append([title, *measured(models, options), "", ""])
         for nodes, (title, block) in itertools.product(options.nodes, BLOCKS.items()):
             models = [save_network(path, block, times * nodes) for times, path in paths.items()]
             counts = cells([count_instructions(model) / 1e6 for model in models]) if options.count else ["", ""]
-            table.append([f"Loading {nodes} nodes: {title}", *measured(models, "load_ms", [], options), *counts])
-        for title, family in {"upright": "yolov8", "rotated": "yolov8-obb"}.items():
-            models = [save_detector(path, times * options.boxes, family) for times, path in paths.items()]
-            flags = picture, "--family", family
-            table.append([f"A call: {title} boxes", *measured(models, "p50_ms", flags, options), "", ""])
+            table.append([f"Loading {nodes} nodes: {title}", *measured(models, options), *counts])
     table.append(["Without foveal: filling 100 MiB", *control(options.rounds)])
     measure.print_table(table)
 

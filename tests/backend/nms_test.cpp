@@ -1,4 +1,5 @@
 // Boxes have whole coordinates, so their areas are exact and no verdict depends on a rounding.
+#include <cmath>
 #include <limits>
 
 #include "backend/harness.h"
@@ -39,6 +40,10 @@ struct Scene {
     classes.set_integer(index, class_id);
   }
 
+  void set_gaussian(int64_t index, portable::Gaussian gaussian) {
+    std::memcpy(gaussians.as<float>().data() + portable::kGaussianFloats * index, &gaussian, sizeof gaussian);
+  }
+
   /// Boxes scattered over a square of side `field`, with scores in (0, 1] that take `levels` values.
   void scatter(int64_t field, int64_t levels, int64_t class_count) {
     const auto draw = [&](int64_t low, int64_t high) { return static_cast<float>(cases.random.integer(low, high)); };
@@ -48,8 +53,7 @@ struct Scene {
       const Box box{x, y, x + draw(20, 60), y + draw(20, 60)};
       const float score = draw(1, levels) / static_cast<float>(levels);
       set(i, box, score, cases.random.integer(0, class_count - 1));
-      const portable::Gaussian gaussian{x, y, draw(100, 300), draw(100, 300), draw(-90, 90)};
-      std::memcpy(gaussians.as<float>().data() + portable::kGaussianFloats * i, &gaussian, sizeof gaussian);
+      set_gaussian(i, {x, y, draw(100, 300), draw(100, 300), draw(-90, 90)});
     }
     for (int64_t i = classes.size(); i < scores.size(); ++i)
       scores.set_real(i, draw(1, levels) / static_cast<float>(levels));
@@ -111,14 +115,40 @@ TEST_P(Backend, NmsOfEveryKind) {
   }
 }
 
+// Room for many detections makes the GPU look its rivals up too.
+TEST_P(Backend, NmsAmongManyObjectsOfEverySize) {
+  for (const bool rotated : {false, true}) {
+    Scene scene(2, 900, 2, 700, {.rotated = rotated});
+    Compiled compiled(*backend_, scene.cases);
+    const auto draw = [&](int64_t low, int64_t high) {
+      return static_cast<float>(scene.cases.random.integer(low, high));
+    };
+    Box box{};
+    for (int64_t i = 0; i < scene.classes.size(); ++i) {
+      if (i % 3 == 0) {
+        const float size = std::exp2(draw(1, 8));
+        const float x = draw(-900, 900);
+        const float y = draw(-900, 900);
+        box = {x, y, x + size + draw(0, 9), y + size + draw(0, 9)};
+      }
+      box = {box.x1 - draw(0, 2), box.y1 - draw(0, 2), box.x2 + draw(0, 4), box.y2 + draw(0, 4)};
+      scene.set(i, box, draw(1, 1000) / 1000, i / 7 % 2);
+      scene.set_gaussian(i, {box.x1, box.y1, 9 * (box.x2 - box.x1), 9 * (box.y2 - box.y1), draw(-9, 9)});
+    }
+    for (const ir::NmsSettings& settings : {ir::NmsSettings{0, 0.7F, 700}, ir::NmsSettings{0, 0.2F, 700},
+                                            ir::NmsSettings{0, 0.85F, 300}, ir::NmsSettings{0.9F, 0.5F, 700}}) {
+      SCOPED_TRACE(fmt::format("rotated {}, IoU {}", rotated, settings.iou_threshold));
+      compiled.check(scene.cases.inputs, {.nms = settings});
+    }
+  }
+}
+
 TEST_P(Backend, NmsLetsARotatedBoxFallToOneThatFell) {
   Scene scene(1, 3, 1, 3, {.rotated = true});
   for (int i = 0; i < 3; ++i) {
     scene.set(i, {}, 0.9F - 0.1F * static_cast<float>(i), 0);
     // Neighbours have a probabilistic IoU of 0.66, and the outer two of 0.37.
-    const portable::Gaussian gaussian{10.0F * static_cast<float>(i), 0, 100, 100, 0};
-    std::memcpy(scene.gaussians.as<float>().data() + int64_t{portable::kGaussianFloats} * i, &gaussian,
-                sizeof gaussian);
+    scene.set_gaussian(i, {10.0F * static_cast<float>(i), 0, 100, 100, 0});
   }
   Compiled compiled(*backend_, scene.cases);
   EXPECT_EQ(count_of(compiled.run(scene.cases.inputs, {.nms = {0.25F, 0.65F, 3}})[0], 0), 1);

@@ -1,23 +1,65 @@
-// Non-maximum suppression, an image per task. Candidates come off a heap, since the limit on detections usually ends
-// the search long before all would be sorted.
+// Non-maximum suppression, an image per task: a radix sort, and then a look into a BoxIndex for each candidate.
 #include <bit>
+#include <numeric>
 #include <optional>
+#include <utility>
 
 #include "backend/cpu/kernels.h"
+#include "ir/portable/box_index.h"
 
 namespace foveal::backend::cpu {
 namespace {
 
 using portable::Box;
+using portable::BoxIndex;
 using portable::DetectionRow;
+using portable::Nearness;
+using portable::Rival;
 
 struct Candidate {
   float score;
   int32_t entry;  ///< its place among the image's scores
 
-  bool operator<(const Candidate& other) const {
-    return score != other.score ? score < other.score : entry > other.entry;
+  /// A byte of a number that falls as the score rises.
+  size_t digit(size_t place) const {
+    const auto bits = std::bit_cast<uint32_t>(score + 0.0F);  // the sum turns -0 into 0
+    return ((bits >> 31) != 0 ? bits : bits ^ 0x7fffffffU) >> (8 * place) & 0xffU;
   }
+};
+
+/// Equal scores keep their order. `spare` has room for as many.
+void sort_best_first(std::span<Candidate> candidates, Candidate* spare) {
+  std::span<Candidate> sorted(spare, candidates.size());
+  for (size_t place = 0; place < sizeof(float); ++place) {
+    std::array<uint32_t, 256> starts{};
+    for (const Candidate& candidate : candidates) ++starts[candidate.digit(place)];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
+    for (const Candidate& candidate : candidates) sorted[starts[candidate.digit(place)]++] = candidate;
+    std::swap(candidates, sorted);
+  }
+}
+
+/// The boxes that suppress later ones.
+class Suppressors {
+ public:
+  Suppressors(Rival* rivals, std::span<int> buckets, const Nearness& nearness)
+      : rivals_(rivals), index_(rivals, buckets.data(), static_cast<int>(buckets.size()), nearness) {
+    std::ranges::fill(buckets, -1);
+  }
+
+  void add(Rival rival) {
+    rival.older = std::exchange(*index_.bucket_of(rival), count_);
+    units_ |= BoxIndex::unit_of(rival);
+    rivals_[count_++] = rival;
+  }
+
+  bool any(const Rival& box, const auto& suppresses) const { return index_.any<1>(count_, units_, box, 0, suppresses); }
+
+ private:
+  Rival* rivals_;
+  BoxIndex index_;
+  int count_ = 0;
+  unsigned units_ = 0;
 };
 
 /// One image's part of a tensor.
@@ -40,6 +82,10 @@ Box box_at(const Table<float>& boxes, int64_t anchor) {
   return {boxes(anchor, 0), boxes(anchor, 1), boxes(anchor, 2), boxes(anchor, 3)};
 }
 
+portable::Gaussian gaussian_at(const Table<float>& table, int64_t anchor) {
+  return {table(anchor, 0), table(anchor, 1), table(anchor, 2), table(anchor, 3), table(anchor, 4)};
+}
+
 [[noreturn]] void fail_on(const char* what) {
   fail(ErrorKind::numeric, "the model produced a {} that is not finite; check its weights and its expected input",
        what);
@@ -54,9 +100,11 @@ class NmsKernel final : public Kernel {
         scores_(plan, nms.scores),
         back_maps_(plan, nms.back_maps),
         output_(plan, output),
-        candidates_(own_.reserve<Candidate>(scores_.shape[1] * scores_per_anchor_)),
+        most_rivals_(nms.gaussians < 0 ? output_.shape[1] : portable::kMaxCandidates),
+        candidates_(own_.reserve<Candidate>(2 * scores_.shape[1] * scores_per_anchor_)),
         kept_(own_.reserve<DetectionRow>(output_.shape[1])),
-        fallen_(own_.reserve<DetectionRow>(nms.gaussians < 0 ? 0 : portable::kMaxCandidates)) {
+        suppressors_(own_.reserve<Rival>(most_rivals_)),
+        buckets_(own_.reserve<int>(BoxIndex::kBucketsPerRival * most_rivals_)) {
     if (nms.classes >= 0) classes_.emplace(plan, nms.classes);
     if (nms.gaussians >= 0) gaussians_.emplace(plan, nms.gaussians);
   }
@@ -95,46 +143,42 @@ class NmsKernel final : public Kernel {
     return end;
   }
 
-  bool suppresses(const Workspace& workspace, int64_t image, const DetectionRow& better,
-                  const DetectionRow& row) const {
-    if (rivals_ == ir::Rivals::none || (rivals_ == ir::Rivals::same_class && better.class_id != row.class_id))
-      return false;
+  /// `shape_at` gives an anchor's Box or Gaussian. A rotated box goes on suppressing after it has fallen.
+  void suppress(const Workspace& workspace, int64_t image, std::byte* own, std::span<const Candidate> candidates,
+                const auto& shape_at) const {
+    const int64_t limit = std::clamp<int64_t>(workspace.call.nms.max_detections, 0, output_.shape[1] - 1);
     const float threshold = workspace.call.nms.iou_threshold;
-    if (!gaussians_) return portable::overlaps(better.box, row.box, threshold);
-    const Table<float> table(workspace, *gaussians_, image);
-    const auto gaussian = [&](const DetectionRow& of) {
-      const auto at = static_cast<int64_t>(of.anchor);
-      return portable::Gaussian{table(at, 0), table(at, 1), table(at, 2), table(at, 3), table(at, 4)};
-    };
-    return portable::overlaps(gaussian(better), gaussian(row), threshold);
+    const int64_t tried = std::min<int64_t>(std::ssize(candidates), portable::kMaxCandidates);
+    const auto nearness = gaussians_ ? Nearness::of_rotated(threshold) : Nearness::of_upright(threshold);
+    int* buckets = buckets_.in(own);
+    Suppressors better(suppressors_.in(own),
+                       {buckets, buckets + BoxIndex::kBucketsPerRival * std::min(tried, most_rivals_)}, nearness);
+    DetectionRow* kept = kept_.in(own);
+    int64_t count = 0;
+    for (int64_t i = 0; i < tried && count <= limit; ++i) {
+      const DetectionRow row = row_of(workspace, image, candidates[static_cast<size_t>(i)]);
+      const auto anchor = static_cast<int>(row.anchor);
+      const auto shape = shape_at(anchor);
+      const int group = rivals_ == ir::Rivals::same_class ? static_cast<int>(row.class_id) : 0;
+      const Rival box{portable::reach_of(shape, nearness), group, anchor, -1};
+      const bool falls = better.any(
+          box, [&](const Rival& rival) { return portable::overlaps(shape_at(rival.anchor), shape, threshold); });
+      if (!falls) kept[count++] = row;
+      if (rivals_ != ir::Rivals::none && (!falls || gaussians_)) better.add(box);
+    }
+    write(workspace, image, {kept, kept + std::min(count, limit)}, count > limit || tried < std::ssize(candidates));
   }
 
   void run_image(const Workspace& workspace, int64_t image, std::byte* own) const {
-    const int64_t limit = std::clamp<int64_t>(workspace.call.nms.max_detections, 0, output_.shape[1] - 1);
-    Candidate* heap = candidates_.in(own);
-    Candidate* end = find_candidates(workspace, image, heap);
-    std::make_heap(heap, end);
-
-    DetectionRow* kept = kept_.in(own);
-    DetectionRow* fallen = fallen_.in(own);
-    int64_t count = 0;
-    int64_t fallen_count = 0;
-    bool truncated = end - heap > portable::kMaxCandidates;
-    for (int tried = 0; end != heap && tried < portable::kMaxCandidates; ++tried) {
-      std::pop_heap(heap, end--);
-      const DetectionRow row = row_of(workspace, image, *end);
-      const auto beats = [&](const DetectionRow& better) { return suppresses(workspace, image, better, row); };
-      if (std::any_of(kept, kept + count, beats) || std::any_of(fallen, fallen + fallen_count, beats)) {
-        if (gaussians_) fallen[fallen_count++] = row;
-        continue;
-      }
-      if (count == limit) {
-        truncated = true;
-        break;
-      }
-      kept[count++] = row;
+    Candidate* first = candidates_.in(own);
+    Candidate* end = find_candidates(workspace, image, first);
+    sort_best_first({first, end}, end);
+    const Table<float> shapes(workspace, gaussians_ ? *gaussians_ : boxes_, image);
+    if (gaussians_) {
+      suppress(workspace, image, own, {first, end}, [&](int anchor) { return gaussian_at(shapes, anchor); });
+    } else {
+      suppress(workspace, image, own, {first, end}, [&](int anchor) { return box_at(shapes, anchor); });
     }
-    write(workspace, image, {kept, kept + count}, truncated);
   }
 
   void write(const Workspace& workspace, int64_t image, std::span<DetectionRow> kept, bool truncated) const {
@@ -164,9 +208,11 @@ class NmsKernel final : public Kernel {
   std::optional<Operand> gaussians_;
   Operand back_maps_;
   Operand output_;
-  Slot<Candidate> candidates_;
+  int64_t most_rivals_;
+  Slot<Candidate> candidates_;  ///< and as many again, for sorting them
   Slot<DetectionRow> kept_;
-  Slot<DetectionRow> fallen_;  ///< rotated boxes, which go on suppressing
+  Slot<Rival> suppressors_;
+  Slot<int> buckets_;
 };
 
 }  // namespace

@@ -41,9 +41,13 @@ FOVEAL_PORTABLE bool is_finite(const Box& box) {
   return is_finite(box.x1) && is_finite(box.y1) && is_finite(box.x2) && is_finite(box.y2);
 }
 
+// For finite numbers. On x86 each is one instruction, where fmaxf is a call.
+FOVEAL_PORTABLE float larger(float a, float b) { return a > b ? a : b; }
+FOVEAL_PORTABLE float smaller(float a, float b) { return a < b ? a : b; }
+
 FOVEAL_PORTABLE bool overlaps(const Box& a, const Box& b, float iou_threshold) {
-  const float width = fmaxf(fminf(a.x2, b.x2) - fmaxf(a.x1, b.x1), 0.0F);
-  const float height = fmaxf(fminf(a.y2, b.y2) - fmaxf(a.y1, b.y1), 0.0F);
+  const float width = larger(smaller(a.x2, b.x2) - larger(a.x1, b.x1), 0.0F);
+  const float height = larger(smaller(a.y2, b.y2) - larger(a.y1, b.y1), 0.0F);
   const float shared = width * height;
   const float total = (a.x2 - a.x1) * (a.y2 - a.y1) + (b.x2 - b.x1) * (b.y2 - b.y1) - shared;
   return shared > 0.0F && shared / total > iou_threshold;

@@ -1,9 +1,11 @@
 // Nms: a block for each image. It collects the candidates as keys that order by score and then by anchor, sorts them,
-// and suppresses in rounds of 64: all threads compare the round with the boxes kept so far and with itself, and then
-// one thread walks the resulting bit masks.
+// and suppresses in rounds of 64: 16 threads hold each candidate against the rivals so far and against the round's
+// better ones, and then one thread walks the resulting bit masks. A few rivals lie in shared memory, and more in a
+// BoxIndex.
 #pragma once
 
 #include "backend/cuda/kernels/sort.cuh"
+#include "ir/portable/box_index.h"
 
 namespace foveal::kernels {
 
@@ -12,14 +14,18 @@ class Suppression {
  public:
   static constexpr int kRound = 64;
   static constexpr int kHelpers = kNmsThreads / kRound;
+  using Nearness = portable::Nearness;
+  using Rival = portable::Rival;
 
   struct Shared {
     Key keys[kSharedCandidates];
-    portable::DetectionRow round[kRound];
+    Rival rivals[P::kIndexed ? 1 : greatest(P::kRivals, 1)];
+    Rival round[kRound];
     Key beaten_by[kRound];  // the better boxes of the round that overlap each
     Key alive;
     Key survivors;
     int candidates;
+    unsigned units;  // of the index's grids that hold a rival
   };
 
   FOVEAL_DEVICE Suppression(const Launch& launch, const Pointers& tensors, const Thresholds& thresholds, Shared& shared)
@@ -27,7 +33,8 @@ class Suppression {
         tensors_(tensors),
         thresholds_(thresholds),
         shared_(shared),
-        spilled_keys_(static_cast<Key*>(launch.scratch) + blockIdx.x * static_cast<long long>(P::kScratchKeys)),
+        spilled_keys_(static_cast<Key*>(launch.scratch) + blockIdx.x * static_cast<long long>(P::kScratchWords)),
+        rivals_(P::kIndexed ? reinterpret_cast<Rival*>(spilled_keys_ + P::kScratchKeys) : shared.rivals),
         header_(tensors.template get<portable::DetectionRow>(P::kOutputSlot) + blockIdx.x * (1LL + P::kCapacity)) {}
 
   FOVEAL_DEVICE void run() {
@@ -42,9 +49,10 @@ class Suppression {
 
     const int count = least(found, portable::kMaxCandidates);
     const int limit = least(greatest(thresholds_.max_detections, 0), P::kCapacity);
+    const portable::BoxIndex index = empty_index(count);
     int kept = 0;
     for (int first = 0; first < count && kept <= limit; first += kRound) {
-      kept += suppress(keys, first, least(count - first, kRound), kept, limit);
+      kept += suppress(index, keys, first, least(count - first, kRound), kept, limit);
     }
 
     for (int i = threadIdx.x; i < P::kCapacity; i += kNmsThreads) {
@@ -137,56 +145,71 @@ class Suppression {
     }
   }
 
-  FOVEAL_DEVICE bool suppresses(const portable::DetectionRow& better, const portable::DetectionRow& row) const {
-    if (!P::kAcrossClasses && better.class_id != row.class_id) return false;
+  FOVEAL_DEVICE auto shape_at(int anchor) const {
     if constexpr (P::kRotated) {
-      const auto* gaussians = own<portable::Gaussian>(P::kGaussiansSlot);
-      return portable::overlaps(gaussians[static_cast<int>(better.anchor)], gaussians[static_cast<int>(row.anchor)],
-                                thresholds_.iou);
+      return own<portable::Gaussian>(P::kGaussiansSlot)[anchor];
     } else {
-      return portable::overlaps(better.box, row.box, thresholds_.iou);
+      return own<portable::Box>(P::kBoxesSlot)[anchor];
     }
   }
 
-  /// A rotated box also falls to one that has fallen itself. Few are left to try that on, so all threads share each.
-  FOVEAL_DEVICE void meet_the_fallen(const Key* keys, int first) {
-    const Key alive = shared_.alive;
-    __syncthreads();
-    for (int i = threadIdx.x; i < first && alive != 0; i += kNmsThreads) {
-      const portable::DetectionRow better = row_of(keys[i]);
-      for (Key left = alive; left != 0; left &= left - 1) {
-        const int candidate = __popcll(~left & (left - 1));
-        if (suppresses(better, shared_.round[candidate])) atomicAnd(&shared_.alive, ~(Key{1} << candidate));
-      }
+  /// It is ready after the next barrier.
+  FOVEAL_DEVICE portable::BoxIndex empty_index(int candidates) {
+    const int buckets = P::kIndexed ? portable::BoxIndex::kBucketsPerRival * least(candidates, P::kRivals) : 0;
+    int* newest = P::kIndexed ? reinterpret_cast<int*>(rivals_ + P::kRivals) : nullptr;
+    for (int i = threadIdx.x; i < buckets; i += kNmsThreads) newest[i] = -1;
+    if (threadIdx.x == 0) shared_.units = 0;
+    const float iou = thresholds_.iou;
+    return {rivals_, newest, buckets, P::kRotated ? Nearness::of_rotated(iou) : Nearness::of_upright(iou)};
+  }
+
+  FOVEAL_DEVICE void file(const portable::BoxIndex& index, Rival rival, int place) {
+    if constexpr (P::kIndexed) {
+      rival.older = atomicExch(index.bucket_of(rival), place);
+      atomicOr(&shared_.units, portable::BoxIndex::unit_of(rival));
     }
-    __syncthreads();
+    rivals_[place] = rival;
+  }
+
+  /// One helper's share of the tests of a candidate of the round.
+  FOVEAL_DEVICE void try_candidate(const portable::BoxIndex& index, int candidate, int helper, int rivals) {
+    static_assert(kHelpers == 4 * 4);
+    const Rival box = shared_.round[candidate];
+    const auto shape = shape_at(box.anchor);
+    const auto suppresses = [&](const Rival& rival) {
+      return portable::overlaps(shape_at(rival.anchor), shape, thresholds_.iou);
+    };
+    const bool falls = P::kIndexed ? index.any<4>(rivals, shared_.units, box, helper, suppresses)
+                                   : portable::any_of_all<kHelpers>(rivals_, rivals, box, helper, suppresses);
+    Key better = 0;
+    for (int i = helper; i < candidate && !falls; i += kHelpers)
+      better |= Key{portable::meet(shared_.round[i], box) && suppresses(shared_.round[i])} << i;
+    if (better != 0) atomicOr(&shared_.beaten_by[candidate], better);
+    if (falls || (P::kRotated && better != 0)) atomicAnd(&shared_.alive, ~(Key{1} << candidate));
   }
 
   /// Appends the survivors among `count` candidates from `first` on to the `kept` rows, up to `limit`, and returns
-  /// their number.
-  FOVEAL_DEVICE int suppress(const Key* keys, int first, int count, int kept, int limit) {
+  /// their number. A rotated box goes on suppressing after it has fallen.
+  FOVEAL_DEVICE int suppress(const portable::BoxIndex& index, const Key* keys, int first, int count, int kept,
+                             int limit) {
     const int thread = threadIdx.x;
+    portable::DetectionRow row;
+    Rival box;
     if (thread < count) {
-      const portable::DetectionRow row = row_of(keys[first + thread]);
+      row = row_of(keys[first + thread]);
       if (!portable::is_finite(row.box)) step_.report(Fault::box_not_finite);
-      shared_.round[thread] = row;
+      const auto anchor = static_cast<int>(row.anchor);
+      const int group = P::kAcrossClasses ? 0 : static_cast<int>(row.class_id);
+      box = {portable::reach_of(shape_at(anchor), index.nearness()), group, anchor, -1};
+      shared_.round[thread] = box;
       shared_.beaten_by[thread] = 0;
     }
     if (thread == 0) shared_.alive = ~Key{0} >> (kRound - count);
     __syncthreads();
 
-    if (const int candidate = thread / kHelpers; P::kSuppresses && candidate < count) {
-      const portable::DetectionRow row = shared_.round[candidate];
-      bool falls = false;
-      for (int i = thread % kHelpers; i < kept; i += kHelpers) falls |= suppresses(header_[1 + i], row);
-      Key better = 0;
-      for (int i = thread % kHelpers; i < candidate; i += kHelpers)
-        better |= Key{suppresses(shared_.round[i], row)} << i;
-      if (better != 0) atomicOr(&shared_.beaten_by[candidate], better);
-      if (falls || (P::kRotated && better != 0)) atomicAnd(&shared_.alive, ~(Key{1} << candidate));
-    }
+    if (P::kSuppresses && thread / kHelpers < count)
+      try_candidate(index, thread / kHelpers, thread % kHelpers, P::kRotated ? first : kept);
     __syncthreads();
-    if constexpr (P::kSuppresses && P::kRotated) meet_the_fallen(keys, first);
 
     if (thread == 0) {
       const Key alive = shared_.alive;
@@ -200,8 +223,10 @@ class Suppression {
     const Key survivors = shared_.survivors;
     if (thread < count && (survivors >> thread & 1U) != 0) {
       const int place = kept + __popcll(survivors & ((Key{1} << thread) - 1));
-      if (place < limit) header_[1 + place] = shared_.round[thread];
+      if (place < limit) header_[1 + place] = row;
+      if (P::kSuppresses && !P::kRotated && place < limit) file(index, box, place);
     }
+    if (P::kSuppresses && P::kRotated && thread < count) file(index, box, first + thread);
     __syncthreads();
     return __popcll(survivors);
   }
@@ -211,6 +236,7 @@ class Suppression {
   const Thresholds& thresholds_;
   Shared& shared_;
   Key* spilled_keys_;
+  Rival* rivals_;
   portable::DetectionRow* header_;  // the rows that follow hold the kept boxes, in the network's pixels until the end
 };
 

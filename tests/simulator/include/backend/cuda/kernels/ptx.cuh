@@ -24,6 +24,12 @@
 
 // Fibers change only at barriers, so everything is atomic.
 inline int atomicAdd(int* word, int value) { return (*word += value) - value; }
+inline int atomicExch(int* word, int value) {
+  const int old = *word;
+  *word = value;
+  return old;
+}
+inline void atomicOr(unsigned* word, unsigned value) { *word |= value; }
 inline void atomicMax(unsigned long long* word, unsigned long long value) { *word = value > *word ? value : *word; }
 inline void atomicAnd(unsigned long long* word, unsigned long long value) { *word &= value; }
 inline void atomicOr(unsigned long long* word, unsigned long long value) { *word |= value; }
