@@ -143,6 +143,34 @@ TEST_P(Backend, NmsAmongManyObjectsOfEverySize) {
   }
 }
 
+TEST_P(Backend, NmsKeepsEveryOtherBoxOfAChain) {
+  Scene scene(1, 150, 1, 100);
+  for (int i = 0; i < 150; ++i) {
+    const auto x = static_cast<float>(i);
+    scene.set(i, {2 * x, 0, 2 * x + 10, 10}, 1 - x / 256, 0);
+  }
+  Compiled compiled(*backend_, scene.cases);
+  compiled.check(scene.cases.inputs, {.nms = {0.25F, 0.5F, 100}});
+  EXPECT_EQ(count_of(compiled.run(scene.cases.inputs, {.nms = {0.25F, 0.5F, 100}})[0], 0), 75);
+}
+
+TEST_P(Backend, NmsRanksScoresOfAnyRange) {
+  Scene scene(2, 4500, 1, 4500, {ir::Rivals::none});
+  Compiled compiled(*backend_, scene.cases);
+  // Probabilities, some above 1, some below 0 with both zeros among them, and all nearly alike.
+  for (const auto& [low, high] :
+       {std::pair{0.0F, 1.0F}, {0.0F, 1.05F}, {-0.05F, 1.0F}, {-9.0F, 9.0F}, {0.5F, 0.501F}}) {
+    for (int64_t i = 0; i < scene.scores.size(); ++i) {
+      const float score = std::lerp(low, high, static_cast<float>(scene.cases.random.integer(0, 3000)) / 3000);
+      scene.set(i, {0, 0, 1, 1}, i % 500 == 0 ? -0.0F : (i % 500 == 1 ? 0.0F : score), 0);
+    }
+    for (const float threshold : {-10.0F, 0.001F, 0.5F, 0.92F}) {
+      SCOPED_TRACE(fmt::format("scores from {} to {}, above {}", low, high, threshold));
+      compiled.check(scene.cases.inputs, {.nms = {threshold, 0.5F, 4500}});
+    }
+  }
+}
+
 TEST_P(Backend, NmsLetsARotatedBoxFallToOneThatFell) {
   Scene scene(1, 3, 1, 3, {.rotated = true});
   for (int i = 0; i < 3; ++i) {

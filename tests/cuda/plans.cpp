@@ -54,7 +54,7 @@ Graph bare_head(vision::Task task) {
   builder.output("rows", builder.reshape(image, {2, 60, 1280}));
   if (task == vision::Task::segment) builder.output("prototypes", builder.reshape(image, {2, 48, 40, 40}));
   const vision::Head head = vision::recognise_head(graph, {}, {vision::Family::yolov8, task});
-  vision::add_detection(graph, head, {.capacity = 300, .multi_label = task == vision::Task::obb});
+  vision::add_detection(graph, head, {.capacity = 400, .multi_label = task == vision::Task::obb});
   return graph;
 }
 

@@ -1,13 +1,22 @@
 // Nms: a block for each image. It collects the candidates as keys that order by score and then by anchor, sorts them,
 // and suppresses in rounds of 64: 16 threads hold each candidate against the rivals so far and against the round's
-// better ones, and then one thread walks the resulting bit masks. A few rivals lie in shared memory, and more in a
-// BoxIndex.
+// better ones, and then two warps settle the round by the resulting bit masks. A few rivals lie in shared memory, and
+// more in a BoxIndex.
 #pragma once
 
-#include "backend/cuda/kernels/sort.cuh"
+#include "backend/cuda/kernels/bin_sort.cuh"
 #include "ir/portable/box_index.h"
 
 namespace foveal::kernels {
+
+template <bool kRotated>
+struct ShapeOf {
+  using Type = portable::Box;
+};
+template <>
+struct ShapeOf<true> {
+  using Type = portable::Gaussian;
+};
 
 template <class P, class Pointers>
 class Suppression {
@@ -19,11 +28,12 @@ class Suppression {
 
   struct Shared {
     Key keys[kSharedCandidates];
+    ScoreBins bins;
     Rival rivals[P::kIndexed ? 1 : greatest(P::kRivals, 1)];
     Rival round[kRound];
     Key beaten_by[kRound];  // the better boxes of the round that overlap each
     Key alive;
-    Key survivors;
+    int survivors;
     int candidates;
     unsigned units;  // of the index's grids that hold a rival
   };
@@ -34,7 +44,8 @@ class Suppression {
         thresholds_(thresholds),
         shared_(shared),
         spilled_keys_(static_cast<Key*>(launch.scratch) + blockIdx.x * static_cast<long long>(P::kScratchWords)),
-        rivals_(P::kIndexed ? reinterpret_cast<Rival*>(spilled_keys_ + P::kScratchKeys) : shared.rivals),
+        rivals_(P::kIndexed ? reinterpret_cast<Rival*>(spilled_keys_ + P::kScratchKeys + P::kSpareKeys)
+                            : shared.rivals),
         header_(tensors.template get<portable::DetectionRow>(P::kOutputSlot) + blockIdx.x * (1LL + P::kCapacity)) {}
 
   FOVEAL_DEVICE void run() {
@@ -45,14 +56,25 @@ class Suppression {
     __syncthreads();
     const int found = collect(0);
     Key* keys = found <= kSharedCandidates ? shared_.keys : spilled_keys_;
-    sort_keys(keys, kCanOverflow && found > P::kScratchKeys ? collect_the_best() : found);
+    const int stored = kCanOverflow && found > P::kScratchKeys ? collect_the_best() : found;
+    sort_by_bins(keys, stored, thresholds_.score, spilled_keys_ + P::kScratchKeys, shared_.bins);
 
     const int count = least(found, portable::kMaxCandidates);
     const int limit = least(greatest(thresholds_.max_detections, 0), P::kCapacity);
     const portable::BoxIndex index = empty_index(count);
     int kept = 0;
+    Candidate next = fetch(keys, 0, count);
     for (int first = 0; first < count && kept <= limit; first += kRound) {
-      kept += suppress(index, keys, first, least(count - first, kRound), kept, limit);
+      const int size = least(count - first, kRound);
+      const Candidate candidate = next;
+      const Rival box = open_round(index, candidate, size);
+      next = fetch(keys, first + kRound, count);
+      if (P::kSuppresses && threadIdx.x < size * kHelpers) try_candidate(index, P::kRotated ? first : kept);
+      __syncthreads();
+      if (threadIdx.x < kRound) close_round(index, candidate.row, box, kept, limit);
+      if (P::kSuppresses && P::kRotated && threadIdx.x < size) file(index, box, first + threadIdx.x);
+      __syncthreads();
+      kept += shared_.survivors;
     }
 
     for (int i = threadIdx.x; i < P::kCapacity; i += kNmsThreads) {
@@ -72,6 +94,13 @@ class Suppression {
   }
 
  private:
+  using Shape = typename ShapeOf<P::kRotated>::Type;
+
+  struct Candidate {
+    portable::DetectionRow row;
+    Shape shape;
+  };
+
   static constexpr int kScoresPerAnchor = P::kEntries / P::kAnchors;
   static constexpr bool kCanOverflow = P::kEntries > greatest(P::kScratchKeys, kSharedCandidates);
 
@@ -145,12 +174,15 @@ class Suppression {
     }
   }
 
-  FOVEAL_DEVICE auto shape_at(int anchor) const {
-    if constexpr (P::kRotated) {
-      return own<portable::Gaussian>(P::kGaussiansSlot)[anchor];
-    } else {
-      return own<portable::Box>(P::kBoxesSlot)[anchor];
-    }
+  FOVEAL_DEVICE Shape shape_at(int anchor) const {
+    return own<Shape>(P::kRotated ? P::kGaussiansSlot : P::kBoxesSlot)[anchor];
+  }
+
+  /// This thread's candidate in the round from `first`, if it has one. It arrives while the round before is tried.
+  FOVEAL_DEVICE Candidate fetch(const Key* keys, int first, int count) const {
+    if (threadIdx.x >= kRound || first + static_cast<int>(threadIdx.x) >= count) return {};
+    const portable::DetectionRow row = row_of(keys[first + threadIdx.x]);
+    return {row, shape_at(static_cast<int>(row.anchor))};
   }
 
   /// It is ready after the next barrier.
@@ -171,9 +203,25 @@ class Suppression {
     rivals_[place] = rival;
   }
 
-  /// One helper's share of the tests of a candidate of the round.
-  FOVEAL_DEVICE void try_candidate(const portable::BoxIndex& index, int candidate, int helper, int rivals) {
+  FOVEAL_DEVICE Rival open_round(const portable::BoxIndex& index, const Candidate& candidate, int size) {
+    Rival box = {};
+    if (threadIdx.x < size) {
+      if (!portable::is_finite(candidate.row.box)) step_.report(Fault::box_not_finite);
+      const int group = P::kAcrossClasses ? 0 : static_cast<int>(candidate.row.class_id);
+      box = {portable::reach_of(candidate.shape, index.nearness()), group, static_cast<int>(candidate.row.anchor), -1};
+      shared_.round[threadIdx.x] = box;
+    }
+    if (threadIdx.x < kRound) shared_.beaten_by[threadIdx.x] = 0;
+    if (threadIdx.x == 0) shared_.alive = ~Key{0} >> (kRound - size);
+    __syncthreads();
+    return box;
+  }
+
+  /// One helper's share of the tests of a candidate. A rotated box also falls to one that has fallen itself.
+  FOVEAL_DEVICE void try_candidate(const portable::BoxIndex& index, int rivals) {
     static_assert(kHelpers == 4 * 4);
+    const int candidate = threadIdx.x / kHelpers;
+    const int helper = threadIdx.x % kHelpers;
     const Rival box = shared_.round[candidate];
     const auto shape = shape_at(box.anchor);
     const auto suppresses = [&](const Rival& rival) {
@@ -188,47 +236,27 @@ class Suppression {
     if (falls || (P::kRotated && better != 0)) atomicAnd(&shared_.alive, ~(Key{1} << candidate));
   }
 
-  /// Appends the survivors among `count` candidates from `first` on to the `kept` rows, up to `limit`, and returns
-  /// their number. A rotated box goes on suppressing after it has fallen.
-  FOVEAL_DEVICE int suppress(const portable::BoxIndex& index, const Key* keys, int first, int count, int kept,
-                             int limit) {
-    const int thread = threadIdx.x;
-    portable::DetectionRow row;
-    Rival box;
-    if (thread < count) {
-      row = row_of(keys[first + thread]);
-      if (!portable::is_finite(row.box)) step_.report(Fault::box_not_finite);
-      const auto anchor = static_cast<int>(row.anchor);
-      const int group = P::kAcrossClasses ? 0 : static_cast<int>(row.class_id);
-      box = {portable::reach_of(shape_at(anchor), index.nearness()), group, anchor, -1};
-      shared_.round[thread] = box;
-      shared_.beaten_by[thread] = 0;
+  /// Those of the round that no better survivor overlaps. Each turn gets at least one more of them right.
+  FOVEAL_DEVICE Key settle() const {
+    const Key alive = shared_.alive;
+    const Key low = shared_.beaten_by[threadIdx.x % 32];
+    const Key high = shared_.beaten_by[threadIdx.x % 32 + 32];
+    for (Key guess = alive;;) {
+      const Key unbeaten = Key{ptx::vote_in_warp((high & guess) == 0)} << 32 | ptx::vote_in_warp((low & guess) == 0);
+      if ((alive & unbeaten) == guess) return guess;
+      guess = alive & unbeaten;
     }
-    if (thread == 0) shared_.alive = ~Key{0} >> (kRound - count);
-    __syncthreads();
+  }
 
-    if (P::kSuppresses && thread / kHelpers < count)
-      try_candidate(index, thread / kHelpers, thread % kHelpers, P::kRotated ? first : kept);
-    __syncthreads();
-
-    if (thread == 0) {
-      const Key alive = shared_.alive;
-      Key survivors = 0;
-#pragma unroll 8
-      for (int i = 0; i < count; ++i) survivors |= (shared_.beaten_by[i] & survivors) == 0 ? alive & Key{1} << i : 0;
-      shared_.survivors = survivors;
-    }
-    __syncthreads();
-
-    const Key survivors = shared_.survivors;
-    if (thread < count && (survivors >> thread & 1U) != 0) {
-      const int place = kept + __popcll(survivors & ((Key{1} << thread) - 1));
-      if (place < limit) header_[1 + place] = row;
-      if (P::kSuppresses && !P::kRotated && place < limit) file(index, box, place);
-    }
-    if (P::kSuppresses && P::kRotated && thread < count) file(index, box, first + thread);
-    __syncthreads();
-    return __popcll(survivors);
+  /// Appends the round's survivors to the `kept` rows, up to `limit`, and counts them.
+  FOVEAL_DEVICE void close_round(const portable::BoxIndex& index, const portable::DetectionRow& row, const Rival& box,
+                                 int kept, int limit) {
+    const Key survivors = settle();
+    if (threadIdx.x == 0) shared_.survivors = __popcll(survivors);
+    const int place = kept + __popcll(survivors & ((Key{1} << threadIdx.x) - 1));
+    if ((survivors >> threadIdx.x & 1U) == 0 || place >= limit) return;
+    header_[1 + place] = row;
+    if constexpr (P::kSuppresses && !P::kRotated) file(index, box, place);
   }
 
   Step step_;

@@ -60,6 +60,9 @@ FOVEAL_DEVICE float approximate_exp2(float x) {
 /// The value of the lane whose number differs from this one's by the bits of `distance`. All 32 must call it.
 FOVEAL_DEVICE float swap_in_warp(float value, int distance) { return __shfl_xor_sync(~0U, value, distance); }
 
+/// A bit for each lane that agrees. All 32 must call it.
+FOVEAL_DEVICE unsigned vote_in_warp(bool agrees) { return __ballot_sync(~0U, agrees); }
+
 FOVEAL_DEVICE unsigned long long nanoseconds() {
   unsigned long long now;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));

@@ -21,6 +21,22 @@ FOVEAL_DEVICE float score_in_key(Key key) {
   return __uint_as_float((ordered >> 31) != 0 ? ordered & 0x7fffffffU : ~ordered);
 }
 
+struct WarpSum {
+  int before;  // of the lower lanes
+  int total;
+};
+
+FOVEAL_DEVICE WarpSum sum_in_warp(int value) {
+  WarpSum sum = {0, value};
+#pragma unroll
+  for (int distance = 1; distance < 32; distance *= 2) {
+    const int other = static_cast<int>(__float_as_uint(ptx::swap_in_warp(__int_as_float(sum.total), distance)));
+    if ((threadIdx.x & distance) != 0) sum.before += other;
+    sum.total += other;
+  }
+  return sum;
+}
+
 /// Best first. `keys` has room for the next power of two.
 FOVEAL_DEVICE void sort_keys(Key* keys, int count) {
   const int thread = threadIdx.x;

@@ -25,13 +25,8 @@ FOVEAL_DEVICE void narrow(Threshold& threshold, const Threshold& known, const in
   int total = 0;
 #pragma unroll
   for (int i = 0; i < kOwn; ++i) total += bins[first + i];
-  int wanted = known.wanted;
-#pragma unroll
-  for (int distance = 1; distance < 32; distance *= 2) {
-    const int other = static_cast<int>(__float_as_uint(ptx::swap_in_warp(__int_as_float(total), distance)));
-    if ((threadIdx.x & distance) == 0) wanted -= other;
-    total += other;
-  }
+  const WarpSum sum = sum_in_warp(total);
+  int wanted = known.wanted - (sum.total - sum.before - total);
 #pragma unroll
   for (int bin = first + kOwn - 1; bin >= first; --bin) {
     if (wanted > 0 && wanted <= bins[bin]) {

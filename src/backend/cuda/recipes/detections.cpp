@@ -12,25 +12,28 @@ namespace {
 using namespace ir;
 
 Kernel build_nms(const Plan& plan, const Op& op) {
-  constexpr int64_t kSharedRivals = 512;  // what fits beside the keys
+  constexpr int64_t kSharedRivals = 384;  // what fits beside the keys
   const Nms& nms = *op.as<Nms>();
   const Shape& scores = plan.graph[nms.scores].shape;
   const int64_t entries = element_count(scores) / scores[0];
   const int64_t capacity = plan.graph[op.output()].shape[1] - 1;
   const int64_t tried = std::min<int64_t>(entries, portable::kMaxCandidates);
-  const size_t scratch_keys = entries > kernels::kSharedCandidates ? std::bit_ceil(static_cast<size_t>(tried)) : 0;
+  const auto sorted = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(tried)));
+  const int64_t scratch_keys = entries > kernels::kSharedCandidates ? sorted : 0;
+  const int64_t spare_keys = std::min(entries, sorted);
   const int64_t rivals = nms.rivals == Rivals::none ? 0 : std::min(tried, nms.gaussians < 0 ? capacity : tried);
   const bool indexed = rivals > kSharedRivals;
   constexpr size_t kRivalBytes = sizeof(portable::Rival) + portable::BoxIndex::kBucketsPerRival * sizeof(int);
   static_assert(kRivalBytes % sizeof(uint64_t) == 0);
-  const size_t scratch_bytes =
-      scratch_keys * sizeof(uint64_t) + (indexed ? static_cast<size_t>(rivals) * kRivalBytes : 0);
+  const int64_t scratch_words =
+      scratch_keys + spare_keys + (indexed ? rivals * int64_t{kRivalBytes / sizeof(uint64_t)} : 0);
   Source source(plan, op);
   source.set("kAnchors", scores[1]);
   source.set("kEntries", entries);
   source.set("kCapacity", capacity);
-  source.set("kScratchKeys", static_cast<int64_t>(scratch_keys));
-  source.set("kScratchWords", static_cast<int64_t>(scratch_bytes / sizeof(uint64_t)));
+  source.set("kScratchKeys", scratch_keys);
+  source.set("kSpareKeys", spare_keys);
+  source.set("kScratchWords", scratch_words);
   source.set("kRivals", rivals);
   source.set_flag("kIndexed", indexed);
   source.set_flag("kEveryClass", nms.classes < 0);
@@ -50,7 +53,7 @@ Kernel build_nms(const Plan& plan, const Op& op) {
                                  .spends_registers = true});
   kernel.name = "nms";
   kernel.blocks = scores[0];
-  kernel.scratch_bytes = static_cast<size_t>(scores[0]) * scratch_bytes;
+  kernel.scratch_bytes = static_cast<size_t>(scores[0] * scratch_words) * sizeof(uint64_t);
   return kernel;
 }
 

@@ -63,6 +63,12 @@ inline float approximate_exp2(float x) { return exp2f(x); }
 inline float swap_in_warp(float value, int distance) {
   return static_cast<const float*>(simulator::exchange_in_warp(&value, sizeof(value)))[threadIdx.x % 32 ^ distance];
 }
+inline unsigned vote_in_warp(bool agrees) {
+  const auto* votes = static_cast<const bool*>(simulator::exchange_in_warp(&agrees, sizeof(agrees)));
+  unsigned bits = 0;
+  for (int lane = 0; lane < 32; ++lane) bits |= unsigned{votes[lane]} << lane;
+  return bits;
+}
 inline unsigned long long nanoseconds() { return 0; }
 
 template <class T>
