@@ -34,7 +34,8 @@ def field(boxes: int, random: np.random.Generator) -> NDArray[np.float64]:
     """Ever more objects of 10 to 160 pixels, as a larger aerial picture has."""
     count = max(boxes // BOXES_PER_OBJECT, 1)
     sizes = 14 * 8 ** random.random(count) * random.uniform(0.7, 1.4, (2, count))
-    objects = np.concatenate([random.uniform(0, 80 * count**0.5, (2, count)), sizes, random.uniform(0, 1.5, (1, count))])
+    centres = random.uniform(0, 80 * count**0.5, (2, count))
+    objects = np.concatenate([centres, sizes, random.uniform(0, 1.5, (1, count))])
     chosen = objects[:, random.permutation(boxes) % count]
     chosen[:4] += np.tile(chosen[2:4], (2, 1)) * random.normal(0, 0.03, (4, boxes))
     return chosen
