@@ -5,8 +5,6 @@
 namespace foveal::backend::cpu {
 namespace {
 
-constexpr size_t kMostTaps = 5;
-
 using Filters = std::vector<std::vector<double>>;
 
 /// Toom-Cook: the filter as a polynomial at each point and at infinity, over the point's Lagrange denominator.
@@ -28,18 +26,6 @@ Filters two_phases(const std::vector<double>& points) {
   for (const auto& outer : evaluated_at(points, 2)) filters.push_back({outer[0], 0, outer[1]});
   filters.push_back({0, 1, 0});
   return filters;
-}
-
-/// Adds filter[tap] * from[tap][column] over all taps to to[column].
-void combine(const Routines& routines, const std::vector<double>& filter, const float* from, int64_t tap_pitch,
-             int64_t columns, float* to) {
-  std::array<ScaledRow, kMostTaps> terms{};
-  size_t count = 0;
-  for (const double factor : filter) {
-    if (factor != 0) terms.at(count++) = {from, static_cast<float>(factor)};
-    from += tap_pitch;
-  }
-  routines.add_scaled_rows({terms.data(), count}, columns, to);
 }
 
 }  // namespace
@@ -81,10 +67,9 @@ void transform_weights(const Routines& routines, const WinogradScheme& scheme, c
     }
     float* filter = to + first * panel.width;
     for (const auto& down : scheme.filters) {
-      std::ranges::fill(line, 0.0F);
-      combine(routines, down, square.data(), taps * pitch, taps * pitch, line.data());
+      routines.transform_taps(down, square.data(), taps * pitch, taps * pitch, line.data());
       for (const auto& across : scheme.filters) {
-        combine(routines, across, line.data(), pitch, channels * panel.width, filter);
+        routines.transform_taps(across, line.data(), pitch, channels * panel.width, filter);
         filter += inputs * panel.width;
       }
     }

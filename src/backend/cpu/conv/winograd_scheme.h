@@ -29,7 +29,7 @@ struct WinogradScheme {
 /// By Winograd's values.
 const std::vector<WinogradScheme>& winograd_schemes();
 
-/// Transforms a panel's weights into [filter y][filter x][input channel][column], which must start as zeros.
+/// Transforms a panel's weights into [filter y][filter x][input channel][column].
 void transform_weights(const Routines& routines, const WinogradScheme& scheme, const Tensor& weights,
                        const Panel& panel, float* to);
 

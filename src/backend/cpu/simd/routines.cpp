@@ -61,6 +61,7 @@ constexpr Routines kRoutines = {
     .bf16 = kBf16,
     .finish = finish,
     .winograd = {winograd<F2K3>(), winograd<F4K3>(), winograd<F2K5>(), winograd<F2K3S2>(), winograd<F4K3S2>()},
+    .transform_taps = transform_taps,
     .pool_max = pool_line<true>,
     .pool_sum = pool_line<false>,
     .convert_yuv = convert_yuv,

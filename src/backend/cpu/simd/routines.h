@@ -221,6 +221,8 @@ struct Routines {
   Bf16Routines bf16;
   void (*finish)(const Finish&, const Activation&);
   std::array<WinogradRoutines, kWinogradCount> winograd;
+  /// to[i] = the sum over t of filter[t] * taps[t * pitch + i], rounded once. `width` is a multiple of the lanes.
+  void (*transform_taps)(std::span<const double> filter, const float* taps, int64_t pitch, int64_t width, float* to);
   void (*pool_max)(const PoolLine&);
   void (*pool_sum)(const PoolLine&);
   void (*convert_yuv)(const portable::FittedFrame&, const YuvRow&);

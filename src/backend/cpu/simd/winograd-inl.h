@@ -165,6 +165,21 @@ void winograd_output(const float* points, int64_t point_pitch, int64_t width, co
   }
 }
 
+/// Summing in floats loads 3% sooner, but took 0.003 from the mAP of yolov8n in BF16 on 64 photos.
+inline void transform_taps(std::span<const double> filter, const float* taps, int64_t pitch, int64_t width, float* to) {
+  constexpr hn::ScalableTag<double> kDoubles;
+  constexpr hn::Rebind<float, hn::ScalableTag<double>> kAsManyFloats;
+  for (int64_t c = 0; c < width; c += static_cast<int64_t>(hn::MaxLanes(kDoubles))) {
+    auto sum = hn::Zero(kDoubles);
+    const float* tap = taps + c;
+    for (const double factor : filter) {
+      sum = hn::MulAdd(hn::Set(kDoubles, factor), hn::PromoteTo(kDoubles, hn::LoadU(kAsManyFloats, tap)), sum);
+      tap += pitch;
+    }
+    hn::StoreU(hn::DemoteTo(kAsManyFloats, sum), kAsManyFloats, to + c);
+  }
+}
+
 template <class Scheme>
 constexpr WinogradRoutines winograd() {
   return {winograd_input<Scheme>, winograd_output<Scheme>};
