@@ -48,24 +48,34 @@ FOVEAL_PORTABLE int blend(int a, int b, int c, int d, const Taps& x, const Taps&
   return (((above * y.first_weight) >> 16) + ((below * y.second_weight) >> 16) + 2) >> 2;
 }
 
+/// What a column (`horizontal`) or a row of the fitted frame is blended from.
+struct Neighbours {
+  Offsets first, second;
+  Taps taps;
+};
+
+FOVEAL_PORTABLE Neighbours neighbours_of(const FittedFrame& frame, int fitted, bool horizontal) {
+  const Taps found =
+      horizontal ? taps(fitted, frame.step_x, frame.width, true) : taps(fitted, frame.step_y, frame.height, false);
+  return {offsets_of(frame, found.first, horizontal), offsets_of(frame, found.second, horizontal), found};
+}
+
 template <class Format>
-FOVEAL_PORTABLE Rgb blend_pixels(const FittedFrame& frame, const Taps& x, const Taps& y) {
-  const Offsets left = offsets_of(frame, x.first, true);
-  const Offsets right = offsets_of(frame, x.second, true);
-  const Offsets upper = offsets_of(frame, y.first, false);
-  const Offsets lower = offsets_of(frame, y.second, false);
-  const Rgb a = Format::at(frame, left, upper);
-  const Rgb b = Format::at(frame, right, upper);
-  const Rgb c = Format::at(frame, left, lower);
-  const Rgb d = Format::at(frame, right, lower);
+FOVEAL_PORTABLE Rgb blend_pixels(const FittedFrame& frame, const Neighbours& column, const Neighbours& row) {
+  const Rgb a = Format::at(frame, column.first, row.first);
+  const Rgb b = Format::at(frame, column.second, row.first);
+  const Rgb c = Format::at(frame, column.first, row.second);
+  const Rgb d = Format::at(frame, column.second, row.second);
+  const Taps& x = column.taps;
+  const Taps& y = row.taps;
   return {blend(a.red, b.red, c.red, d.red, x, y), blend(a.green, b.green, c.green, d.green, x, y),
           blend(a.blue, b.blue, c.blue, d.blue, x, y)};
 }
 
 /// Column `x` of row `y` of the fitted frame.
 FOVEAL_PORTABLE Rgb fitted_pixel(const FittedFrame& frame, int x, int y) {
-  const Taps across = taps(x, frame.step_x, frame.width, true);
-  const Taps down = taps(y, frame.step_y, frame.height, false);
+  const Neighbours across = neighbours_of(frame, x, true);
+  const Neighbours down = neighbours_of(frame, y, false);
   if (frame.cb == nullptr) return blend_pixels<Interleaved>(frame, across, down);
   if (frame.bits == 8) return blend_pixels<Yuv<unsigned char>>(frame, across, down);
   return blend_pixels<Yuv<unsigned short>>(frame, across, down);
@@ -76,13 +86,21 @@ FOVEAL_PORTABLE int luma(int red, int green, int blue) {
   return (red * 9798 + green * 19235 + blue * 3735 + 16384) >> 15;
 }
 
-/// The `channels` (3 or 1) values that the network gets for a pixel.
+/// What a pixel has for channel `c` of the network's `channels`, which are 3 or 1.
+FOVEAL_PORTABLE int byte_for(const Rgb& pixel, const Normalisation& normalisation, int channels, int c) {
+  if (channels == 1) return luma(pixel.red, pixel.green, pixel.blue);
+  if (c == 1) return pixel.green;
+  return (c == 0) == (normalisation.bgr != 0) ? pixel.blue : pixel.red;
+}
+
+FOVEAL_PORTABLE float normalised(int byte, const Normalisation& normalisation, int c) {
+  return (static_cast<float>(byte) - normalisation.mean[c]) / normalisation.deviation[c];
+}
+
+/// The values that the network gets for a pixel.
 FOVEAL_PORTABLE void normalise(const Rgb& pixel, const Normalisation& normalisation, int channels, float* values) {
-  const bool bgr = normalisation.bgr != 0;
-  const int first = channels == 1 ? luma(pixel.red, pixel.green, pixel.blue) : (bgr ? pixel.blue : pixel.red);
-  const int bytes[3] = {first, pixel.green, bgr ? pixel.red : pixel.blue};
   for (int c = 0; c < channels; ++c) {
-    values[c] = (static_cast<float>(bytes[c]) - normalisation.mean[c]) / normalisation.deviation[c];
+    values[c] = normalised(byte_for(pixel, normalisation, channels, c), normalisation, c);
   }
 }
 

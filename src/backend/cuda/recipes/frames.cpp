@@ -27,9 +27,13 @@ Kernel build_resample(const Plan& plan, const Op& op) {
   source.set_slot("kBackMapsSlot", op.outputs[1]);
   Kernel kernel;
   if (resample.filter == Filter::linear) {
+    constexpr int kRows = 4;  // 2 take a quarter longer in a batch, and 8 gain little
+    constexpr int kColumns = 64;
+    source.set("kRows", kRows);
+    source.set("kColumns", kColumns);
     kernel = source.finish({"resample.cuh", "resample<P, Body>", kThreads, "Frames"});
     kernel.name = "resample";
-    kernel.blocks = ceil_div(shape[2] * shape[3], kThreads);
+    kernel.blocks = ceil_div(shape[2], int64_t{kThreads} / kColumns * kRows) * ceil_div(shape[3], kColumns);
   } else {
     source.set("kTile", kTile);
     source.set_flag("kCubic", resample.filter == Filter::antialias_cubic);
