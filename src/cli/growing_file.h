@@ -11,7 +11,7 @@ namespace foveal::cli {
 /// back to that state if the next one fails, as on a full disk.
 class GrowingFile {
  public:
-  /// Makes its folder. An older file is replaced only once something is added. Throws a source error.
+  /// Makes its folder. An older file is replaced only once something is added and has room. Throws a source error.
   GrowingFile(std::filesystem::path path, std::string beginning, std::string ending);
 
   void add(std::string_view records);
@@ -20,6 +20,7 @@ class GrowingFile {
   std::optional<std::string> finish();
 
  private:
+  std::optional<std::string> take_over_older();
   std::string give_up();
 
   const std::filesystem::path path_;

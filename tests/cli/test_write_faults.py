@@ -107,6 +107,26 @@ def test_a_full_disk_leaves_whole_records(foveal, with_room, picture, flag):
     assert kept == records("whole")[: len(kept)]
 
 
+@pytest.mark.parametrize("flag", ["--save-csv", "--save-coco"])
+def test_records_without_room_leave_the_old_file(with_room, picture, flag):
+    Path("out/records").write_text("old")
+    # Its records outgrow the old file's page.
+    photo = picture("a" * 100 + ".png", *((column, row, RED[2]) for column in range(8) for row in range(8)))
+    done = with_room(0, *DETECT, photo, flag, "out/records")
+    assert done.stderr.count("cannot write out/records: ") == 1
+    assert files_out() == {"records": b"old"}
+
+
+@pytest.mark.parametrize("flag", ["--save-csv", "--save-coco"])
+@pytest.mark.parametrize("older", ["", "old", "old\n" * PAGE], ids=len)
+def test_records_leave_nothing_of_the_old_file(foveal, picture, flag, older):
+    photos = [picture("a.png", RED)] * 50
+    Path("replaced").write_text(older)
+    for name in "new", "replaced":
+        foveal(*DETECT, *photos, flag, name)
+    assert Path("replaced").read_bytes() == Path("new").read_bytes()
+
+
 def test_a_file_that_gets_nothing_is_removed(with_room, picture):
     Path("out/other").write_text("old")
     with_room(0, *DETECT, picture("a.png", RED), "--save-coco", "out/a.json", "--save-csv", "out/a.csv")
