@@ -136,6 +136,8 @@ def test_data_that_cannot_be_scored_is_refused(foveal, dataset):
     assert "from 0 to 1" in stderr("set.yaml", "val: data/images\nnames: [a, b]")
     assert "3 classes and the dataset 4" in stderr("set.yaml", "val: data/images\nnames: [a, b, c, d]", status=2)
     assert "no list of categories" in stderr("results.json", "[]")
+    assert "a.JPG: a picture or a video has no labels to score against; give a YOLO" in stderr("a.JPG", "")
+    assert "a.mp4: a picture or a video" in stderr("a.mp4", "")
     assert "3 classes and the dataset 8" in stderr("data/labels/a.txt", box_line(7, 0, 0), status=2)
     Path("data/labels").rename("data/annotations")
     assert "labels/a.txt" in foveal("eval", "colours.onnx", "data", status=1).stderr

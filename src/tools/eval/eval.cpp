@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "image/image.h"
+#include "video/address.h"
 
 namespace foveal::tools {
 namespace {
@@ -25,6 +26,13 @@ double mean_of(std::span<const double> values) {
 }  // namespace
 
 Dataset read_dataset(const std::filesystem::path& path, bool for_classifier, const DatasetOptions& options) {
+  std::error_code ignored;
+  const bool is_footage = image::has_image_extension(path) || video::has_video_extension(to_utf8(path));
+  if (is_footage && !std::filesystem::is_directory(path, ignored)) {
+    fail(ErrorKind::source, "{}: a picture or a video has no labels to score against; give {}", to_utf8(path),
+         for_classifier ? "a folder with a folder of images for each class"
+                        : "a YOLO dataset's folder or YAML file, or a COCO .json file");
+  }
   const bool is_coco = !for_classifier && image::lower_extension(path) == ".json";
   if (is_coco && !options.split.empty()) fail(ErrorKind::usage, "a COCO file is one split; leave out --split");
   if (!is_coco && !options.images.empty()) fail(ErrorKind::usage, "--images goes with a COCO .json file");
