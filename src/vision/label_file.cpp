@@ -92,6 +92,9 @@ std::vector<std::string> labels_on_lines(std::string_view text) {
   for (const auto form : {number_first, number_last}) {
     if (auto numbered = by_their_numbers(lines, form)) return *std::move(numbered);
   }
+  if (std::ranges::any_of(lines, [](std::string_view line) { return line.starts_with("names:"); })) {
+    fail(ErrorKind::source, "it is a dataset's YAML; copy its names into a file of their own, one on each line");
+  }
   std::vector<std::string> labels;
   for (const std::string_view line : lines) {
     // Quotes that a spreadsheet had no reason to add are the label's own.

@@ -83,6 +83,13 @@ TEST(Labels, Utf16IsReadAndOtherEncodingsAreNotGuessed) {
   EXPECT_TRUE(fails(ErrorKind::source, {"line 2 is not UTF-8"}, [] { vision::decode_text("tea\ncaf\xE9\n"); }));
 }
 
+TEST(Labels, TheLinesOfADatasetsYamlAreNoClasses) {
+  for (const char* text : {"nc: 2\nnames: [cat, dog]", "val: images\nnames:\n  0: cat\n  1: dog", "names:\n- cat"}) {
+    EXPECT_TRUE(fails(ErrorKind::source, {"a dataset's YAML"}, [&] { vision::parse_labels(text); })) << text;
+  }
+  EXPECT_EQ(vision::parse_labels("names\ndates"), (Labels{"names", "dates"}));
+}
+
 TEST(Labels, UnusableFilesAreNamed) {
   const Scratch scratch;
   EXPECT_TRUE(fails(ErrorKind::source, {"absent.txt"}, [&] { vision::read_labels(scratch / "absent.txt"); }));
