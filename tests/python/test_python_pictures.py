@@ -82,6 +82,8 @@ def test_classes_are_the_commands(pictures, command, device, tmp_path):
         context.enqueue(pictures[:1])
         assert context.wait() == ranked[:1]
     assert [result.classes for result in classifier.stream(pictures[0].parent)] == ranked
+    with pytest.raises(foveal.UsageError, match=r"^pictures\[2\]: "):
+        classifier.classify_batch([*pictures[:2], None])
 
 
 def test_every_kind_of_picture_gives_the_same(detector, pictures, pixels):
@@ -292,3 +294,15 @@ def test_paths_of_any_script(toy, pictures, device, tmp_path):
 def test_a_wrong_call_says_why(detector, picture, options, error, message):
     with pytest.raises(error, match=message):
         detector.detect(picture, **options)
+
+
+@pytest.mark.parametrize("device", ["cpu"])
+@pytest.mark.parametrize("place", [0, 5])
+def test_a_bad_picture_among_many_is_told_by_its_place(detector, pixels, place):
+    given = [pixels] * 7
+    given[place] = None
+    with pytest.raises(foveal.UsageError, match=rf"^pictures\[{place}\]: .*NoneType"):
+        detector.detect_batch(given)
+    given[place] = b"not a picture"
+    with pytest.raises(foveal.SourceError, match=rf"^pictures\[{place}\]: "):
+        detector.detect_batch(given)

@@ -13,7 +13,7 @@ from . import _abi as abi
 from ._library import BYTES, Handle, Resource, c_array, choice, decode, encode, listed
 from ._loading import Loaded, LoadOptions, ModelSource, refuse_unknown, texts
 from ._views import Stream, View, choose_stream, enqueue_on
-from .errors import UsageError
+from .errors import Error, UsageError
 from .frames import Format, Picture, frame_of
 
 
@@ -83,10 +83,18 @@ class Task(Loaded):
         while batch := list(itertools.islice(rest, self.batch)):
             yield batch
 
-    def _call(self, at_once: Any, pictures: Iterable[Picture], format: Format, stream: Stream, *rest: Any) -> None:
+    def _call(
+        self,
+        at_once: Any,
+        pictures: Iterable[Picture],
+        format: Format,
+        stream: Stream,
+        *rest: Any,
+        first: int | None = None,
+    ) -> None:
         """Runs a call to its end. `rest` is what `at_once` takes after the frames: any options, then the results."""
         handle = self._handle
-        frames, count, views = frames_of(pictures, format)
+        frames, count, views = frames_of(pictures, format, first)
         chosen, others = choose_stream(stream, views)
         if chosen is None:
             at_once(handle, frames, count, *rest)
@@ -97,10 +105,20 @@ class Task(Loaded):
             self._give_back(context)
 
 
-def frames_of(pictures: Iterable[Picture], format: Format) -> tuple[Any, int, list[View]]:
-    """A pointer to the frames, their count, and the memory that they point into."""
+def frames_of(pictures: Iterable[Picture], format: Format, first: int | None) -> tuple[Any, int, list[View]]:
+    """A pointer to the frames, their count, and the memory that they point into.
+
+    `first` is the place of the first picture in the caller's list, if there is one. An error then gives its own.
+    """
     views: list[View] = []
-    frames = [frame_of(picture, format, views) for picture in pictures]
+    frames: list[Any] = []
+    for picture in pictures:
+        try:
+            frames.append(frame_of(picture, format, views))
+        except Error as error:
+            if first is not None:
+                error.args = (f"pictures[{first + len(frames)}]: {error}",)
+            raise
     return c.byref(frames[0] if len(frames) == 1 else c_array(abi.Frame, frames)), len(frames), views
 
 
@@ -121,7 +139,7 @@ class TaskContext(Resource):
         self._count = 0
 
     def _start(self, pictures: Iterable[Picture], format: Format, stream: Stream, *options: Any) -> None:
-        frames, count, views = frames_of(several(pictures), format)
+        frames, count, views = frames_of(several(pictures), format, 0)
         self._launch(views, *choose_stream(stream, views), frames, count, *options)
         self._count = count
 

@@ -30,18 +30,23 @@ class Classifier(Task):
 
     def classify(self, picture: Picture, *, format: Format = "bgr", stream: Stream = None) -> list[RankedClass]:
         """Takes what Detector.detect does, and gives the best class first."""
-        return self.classify_batch((picture,), format=format, stream=stream)[0]
+        return self._classify([picture], format, stream, None)[0]
 
     def classify_batch(
         self, pictures: Iterable[Picture], *, format: Format = "bgr", stream: Stream = None
     ) -> list[list[RankedClass]]:
         """Takes any number of pictures of any sizes, `batch` to a call."""
-        results = []
+        results: list[list[RankedClass]] = []
         for batch in self._in_batches(pictures):
-            raw = (abi.Class * self.top * len(batch))()
-            self._call(lib.classifier_classify, batch, format, stream, raw)
-            results += [ranked_classes(picture, self.labels) for picture in raw]
+            results += self._classify(batch, format, stream, len(results))
         return results
+
+    def _classify(
+        self, batch: list[Picture], format: Format, stream: Stream, first: int | None
+    ) -> list[list[RankedClass]]:
+        raw = (abi.Class * self.top * len(batch))()
+        self._call(lib.classifier_classify, batch, format, stream, raw, first=first)
+        return [ranked_classes(picture, self.labels) for picture in raw]
 
     def stream(self, *sources: Path, **options: Unpack[PipelineOptions]) -> Pipeline:
         """Gives the results for images, folders, video files, rtsp:// or http:// addresses and cameras."""

@@ -138,10 +138,11 @@ class Detector(Task):
         **options: Unpack[DetectOptions],
     ) -> list[Detections]:
         """Takes any number of pictures of any sizes, `batch` to a call."""
-        settings, found = detect_options(options, self.labels), []
+        settings = detect_options(options, self.labels)
+        found: list[Detections] = []
         for batch in self._in_batches(pictures):
             results = Handle(lib.results_destroy, survives_fork=True)
-            self._call(lib.detector_detect, batch, format, stream, settings, c.byref(results))
+            self._call(lib.detector_detect, batch, format, stream, settings, c.byref(results), first=len(found))
             found += [detections_in(results, frame, self.labels, self._has_details) for frame in range(len(batch))]
         return found
 
