@@ -12,6 +12,10 @@
 // Each warp multiplies alone with mma.sync. With kInGroups, four warps along the pixels multiply together with Hopper's
 // wgmma, which is half as fast again and reads the weights from shared memory once for all four.
 //
+// Where the weights leave room for few blocks, one block holds kTeams such grids of warps. The teams share the weights
+// and have their own tiles, patches and barrier, so one multiplies while another stores. With one stage, a team
+// loads its next patch after the products.
+//
 // With kFollowerFilters, the sums are not stored but go on through a pointwise layer (follower.cuh), and Body is that
 // layer's.
 #pragma once
@@ -42,6 +46,7 @@ class ConvMma {
       : step_(launch),
         tensors_(tensors),
         shared_(shared),
+        team_(P::kTeams == 1 ? 0 : ptx::same_in_warp(threadIdx.x / kTeamThreads)),
         weights_(static_cast<const char*>(launch.weights) +
                  filter_block() * (kBiasBytes + 1LL * P::kChunks * kWeightBytes)),
         copier_(shared, kWeightsOffset, weights_ + kBiasBytes),
@@ -51,7 +56,7 @@ class ConvMma {
   FOVEAL_DEVICE void run() {
     fetch_weights();
     find_rows();
-    int tile = blockIdx.x / kAllFilterBlocks;
+    const int tile = team_ * (P::kTileStep / P::kTeams) + blockIdx.x / kAllFilterBlocks;
     loader_.aim(corner_of(tile));
     if constexpr (P::kTileStep == 0) {
       compute_only_tile(corner_of(tile));
@@ -66,6 +71,7 @@ class ConvMma {
   static constexpr bool kHandsOn = P::kFollowerFilters != 0;
   static constexpr int kWidth = kHandsOn ? 2 : Body::kWidth;
   static constexpr int kSplit = P::kSplitRows * P::kSplitChannels;
+  static constexpr int kTeamThreads = P::kThreads / P::kTeams;
   static constexpr int kTileN = P::kWarpsN * P::kFragmentsN * 8;
   static constexpr int kTilePixels = P::kTileImages * P::kTileHeight * P::kTileWidth;
   static constexpr int kFilterBlocks = ceil_div(P::kFilters, kTileN);
@@ -83,9 +89,10 @@ class ConvMma {
   static constexpr int kBiasBytes = kTileN * 4;
   static constexpr int kWeightBytes = kSplit * P::kWarpsN * kSteps * kPairs * 32 * 16;
 
-  // Shared memory: kBuffers patches, then a chunk of weights for each, or just one that stays.
+  // Shared memory: kBuffers patches for each team, then as many chunks of weights, or just one that stays.
   static constexpr int kBuffers = P::kTileStep != 0 ? P::kStages : least(P::kStages, P::kChunks);
-  static constexpr int kWeightsOffset = kBuffers * P::kPatchBytes;
+  static constexpr int kAhead = greatest(P::kStages - 1, 1);
+  static constexpr int kWeightsOffset = P::kTeams * kBuffers * P::kPatchBytes;
   using Copier = WeightCopier<P, kWeightBytes, least(kBuffers, P::kChunks)>;
 
   // The warps that split a sum share out its pieces.
@@ -101,6 +108,8 @@ class ConvMma {
   static FOVEAL_DEVICE int filter_block() { return blockIdx.x % kAllFilterBlocks; }
   static FOVEAL_DEVICE int group() { return P::kGroups == 1 ? 0 : filter_block() / kFilterBlocks; }
   static FOVEAL_DEVICE int own_weights() { return (warp_k() * P::kWarpsN + warp_n()) * kSteps * kPairs * 32 + lane(); }
+
+  FOVEAL_DEVICE char* patch_in(int buffer) const { return shared_ + (team_ * kBuffers + buffer) * P::kPatchBytes; }
 
   FOVEAL_DEVICE Corner corner_of(unsigned turn) const {
     const unsigned tile = step_.part_for(turn, kTiles);
@@ -121,7 +130,7 @@ class ConvMma {
 #pragma unroll
       for (int i = 0; i < kSteps * kPairs; ++i) held_[i] = own[i * 32];
     } else {
-      copier_.open(least(P::kChunks, P::kStages - 1));
+      copier_.open(least(P::kChunks, kAhead));
     }
     if constexpr (kHandsOn) Next::copy_weights(shared_, weights_ + kBiasBytes + 1LL * P::kChunks * kWeightBytes);
     const float* bias = reinterpret_cast<const float*>(weights_) + warp_n() * P::kFragmentsN * 8 + lane() % 4 * kWidth;
@@ -139,7 +148,7 @@ class ConvMma {
 #pragma unroll
     for (int m = 0; m < P::kFragmentsM; ++m) {
       const Corner place = place_of(least((warp_m() * P::kFragmentsM + m) * 16 + lane() % 16, kTilePixels - 1));
-      rows_[m] = ptx::shared_address(shared_) + own + place.image * P::kImageBytes +
+      rows_[m] = ptx::shared_address(patch_in(0)) + own + place.image * P::kImageBytes +
                  place.y * P::kStrideY * P::kRowBytes + place.x * P::kSlotBytes;
       ptx::settle(rows_[m]);
     }
@@ -236,11 +245,10 @@ class ConvMma {
   }
 
   FOVEAL_DEVICE void compute_only_tile(const Corner& corner) {
-    constexpr int kAhead = P::kStages - 1;
     step_.begin();
 #pragma unroll 1
     for (int chunk = 0; chunk < kAhead; ++chunk) {
-      loader_.load(shared_ + chunk * P::kPatchBytes, chunk, step_);
+      loader_.load(patch_in(chunk), chunk, step_);
       commit_copies();
     }
     if constexpr (kFetchesEarly) fetch_operands(corner);
@@ -255,7 +263,7 @@ class ConvMma {
       // Copies that take many instructions are issued once the products are under way.
       if (refills && Copier::kInBulk) copier_.start(chunk + kAhead, free);
       multiply(buffer, buffer, [&] {
-        if (refills) loader_.load(shared_ + free * P::kPatchBytes, chunk + kAhead, step_);
+        if (refills) loader_.load(patch_in(free), chunk + kAhead, step_);
         if (refills && !Copier::kInBulk) copier_.start(chunk + kAhead, free);
         commit_copies();
       });
@@ -266,27 +274,47 @@ class ConvMma {
   }
 
   FOVEAL_DEVICE void compute_tiles_from(int tile) {
-    constexpr int kAhead = P::kStages - 1;
     const auto load_tile = [&](int which, int buffer) {
       if (which < kTiles) {
         loader_.aim(corner_of(which));
-        loader_.load(shared_ + buffer * P::kPatchBytes, 0, step_);
+        loader_.load(patch_in(buffer), 0, step_);
       }
       commit_copies();
     };
+    if constexpr (P::kTeams > 1 && kHandsOn) {  // each team has copied a share of the follower's weights
+      commit_copies();
+      await_copies<0>();
+    }
     step_.begin();
 #pragma unroll 1
     for (int ahead = 0; ahead < kAhead; ++ahead) load_tile(tile + ahead * P::kTileStep, ahead);
     copier_.await(0, 0);
 #pragma unroll 1
     for (int buffer = 0; tile < kTiles; tile += P::kTileStep, buffer = buffer + 1 == kBuffers ? 0 : buffer + 1) {
-      await_copies<kAhead - 1>();
+      await_own_copies<kAhead - 1>();
+      meet_team();
       const Corner corner = corner_of(tile);
+      const auto refill = [&] { load_tile(tile + kAhead * P::kTileStep, buffer == 0 ? kBuffers - 1 : buffer - 1); };
       if constexpr (kFetchesEarly) fetch_operands(corner);
       start_sums();
-      multiply(buffer, 0, [&] { load_tile(tile + kAhead * P::kTileStep, buffer == 0 ? kBuffers - 1 : buffer - 1); });
+      if constexpr (kBuffers > 1) {
+        multiply(buffer, 0, refill);
+      } else {
+        multiply(buffer, 0, [] {});
+        meet_team();
+        refill();
+      }
       if (tile + P::kTileStep >= kTiles) step_.work_done();
       conclude(corner);
+    }
+    if constexpr (P::kTeams > 1) __syncthreads();  // the step's time ends with its last team
+  }
+
+  FOVEAL_DEVICE void meet_team() const {
+    if constexpr (P::kTeams == 1) {
+      __syncthreads();
+    } else {
+      ptx::meet_at_barrier(1 + team_, kTeamThreads);
     }
   }
 
@@ -379,6 +407,7 @@ class ConvMma {
   Step step_;
   const Pointers& tensors_;
   char* shared_;
+  int team_;
   const char* weights_;
   Copier copier_;
   typename LoaderFor<P::kAsync, P>::Type loader_;

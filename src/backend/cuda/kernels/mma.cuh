@@ -37,12 +37,18 @@ FOVEAL_DEVICE void commit_copies() {
 #endif
 }
 
-/// Returns when all of the block's groups but the last kPending have arrived.
+/// Returns when all of this thread's groups but the last kPending have arrived.
 template <int kPending>
-FOVEAL_DEVICE void await_copies() {
+FOVEAL_DEVICE void await_own_copies() {
 #if FOVEAL_ARCH >= 80
   ptx::wait_group<kPending>();
 #endif
+}
+
+/// The same for all of the block's threads.
+template <int kPending>
+FOVEAL_DEVICE void await_copies() {
+  await_own_copies<kPending>();
   __syncthreads();
 }
 

@@ -32,25 +32,28 @@ FOVEAL_DEVICE int with_gaps(unsigned place) {
   return kDilation == kPatchDilation ? place : place / kPatchDilation * kDilation + place % kPatchDilation;
 }
 
-/// One unit of a patch. The units are dealt to the threads in the order that they have in a channels-last input.
+/// One unit of a patch. The units are dealt to a team's threads in the order that they have in a channels-last input.
 template <class P>
 struct PatchUnit {
   static constexpr int kPerPixel = P::kFold != 0 ? 1 : P::kChunk / 8;
   static constexpr int kCount = P::kTileImages * P::kPatchHeight * P::kPatchWidth * kPerPixel;
-  static constexpr int kPerThread = ceil_div(kCount, P::kThreads);
+  static constexpr int kThreads = P::kThreads / P::kTeams;
+  static constexpr int kPerThread = ceil_div(kCount, kThreads);
 
   int channel, column, row, image;
 
+  static FOVEAL_DEVICE unsigned thread() { return P::kTeams == 1 ? threadIdx.x : threadIdx.x % kThreads; }
+
   static FOVEAL_DEVICE bool exists(int round) {
-    return (round + 1) * P::kThreads <= kCount || round * P::kThreads + static_cast<int>(threadIdx.x) < kCount;
+    return (round + 1) * kThreads <= kCount || round * kThreads + static_cast<int>(thread()) < kCount;
   }
 
   FOVEAL_DEVICE explicit PatchUnit(int round) {
     // Where the threads cover whole pixels, the compiler is shown that each keeps its channels.
-    constexpr bool kEven = P::kThreads % kPerPixel == 0;
-    const unsigned number = round * P::kThreads + threadIdx.x;
-    const unsigned pixel = kEven ? round * (P::kThreads / kPerPixel) + threadIdx.x / kPerPixel : number / kPerPixel;
-    channel = (kEven ? threadIdx.x : number) % kPerPixel * 8;
+    constexpr bool kEven = kThreads % kPerPixel == 0;
+    const unsigned number = round * kThreads + thread();
+    const unsigned pixel = kEven ? round * (kThreads / kPerPixel) + thread() / kPerPixel : number / kPerPixel;
+    channel = (kEven ? thread() : number) % kPerPixel * 8;
     column = P::kTileImages * P::kPatchHeight == 1 ? pixel : pixel % P::kPatchWidth;
     row = P::kTileImages == 1 ? (P::kPatchHeight == 1 ? 0 : pixel / P::kPatchWidth)
                               : pixel / P::kPatchWidth % P::kPatchHeight;

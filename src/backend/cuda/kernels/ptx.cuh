@@ -60,6 +60,9 @@ FOVEAL_DEVICE float approximate_exp2(float x) {
 /// The value of the lane whose number differs from this one's by the bits of `distance`. All 32 must call it.
 FOVEAL_DEVICE float swap_in_warp(float value, int distance) { return __shfl_xor_sync(~0U, value, distance); }
 
+/// Shows the compiler that all 32 lanes have the same value, which it can then keep in one register.
+FOVEAL_DEVICE int same_in_warp(int value) { return __shfl_sync(~0U, value, 0); }
+
 /// A bit for each lane that agrees. All 32 must call it.
 FOVEAL_DEVICE unsigned vote_in_warp(bool agrees) { return __ballot_sync(~0U, agrees); }
 
@@ -142,6 +145,11 @@ FOVEAL_DEVICE void commit_group() { asm volatile("cp.async.commit_group;" ::: "m
 template <int kPending>
 FOVEAL_DEVICE void wait_group() {
   asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
+}
+
+/// Waits for `threads` threads of the block, in whole warps. Barrier 0 is that of __syncthreads.
+FOVEAL_DEVICE void meet_at_barrier(int barrier, int threads) {
+  asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
 
 // The rest exists on Hopper alone. A group is four neighbouring warps, whose products run in the background.

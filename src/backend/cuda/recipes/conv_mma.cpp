@@ -93,10 +93,14 @@ class Packer {
 };
 
 std::string name_of(const MmaTile& tile) {
-  return fmt::format("conv {} {}x{}x{}x{}, warps {}x{}x{}, {} stages of {}{}{}", tile.in_groups != 0 ? "wgmma" : "mma",
-                     tile.images, tile.height, tile.width, tile.filters(), tile.warps_m, tile.warps_n, tile.split(),
-                     tile.stages, tile.chunk, tile.weights_in_registers != 0 ? ", weights in registers" : "",
-                     tile.tile_step != 0 ? ", persistent" : "");
+  std::string name =
+      fmt::format("conv {} {}x{}x{}x{}, warps {}x{}x{}, {} {} of {}", tile.in_groups != 0 ? "wgmma" : "mma",
+                  tile.images, tile.height, tile.width, tile.filters(), tile.warps_m, tile.warps_n, tile.split(),
+                  tile.stages, tile.stages == 1 ? "stage" : "stages", tile.chunk);
+  if (tile.weights_in_registers != 0) name += ", weights in registers";
+  if (tile.tile_step != 0) name += ", persistent";
+  if (tile.teams > 1) name += fmt::format(" in {} teams", tile.teams);
+  return name;
 }
 
 Kernel build(const WindowProblem& problem, const MmaTile& tile) {
@@ -119,6 +123,7 @@ Kernel build(const WindowProblem& problem, const MmaTile& tile) {
       {"kChunks", geometry.chunks},
       {"kStages", tile.stages},
       {"kTileStep", tile.tile_step},
+      {"kTeams", tile.teams},
       {"kFold", geometry.fold},
       {"kPatchHeight", geometry.patch_height},
       {"kPatchWidth", geometry.patch_width},
@@ -144,7 +149,7 @@ Kernel build(const WindowProblem& problem, const MmaTile& tile) {
     source.add_term("Activation", problem.conv->epilogue, "", true);
   }
   const char* call = problem.follower != nullptr ? "conv_mma<P, Body, Activation>" : "conv_mma<P, Body>";
-  Kernel kernel = source.finish({"conv_mma.cuh", call, tile.warps() * 32});
+  Kernel kernel = source.finish({"conv_mma.cuh", call, tile.threads()});
   kernel.name = name_of(tile);
   kernel.blocks = geometry.blocks;
   kernel.shared_bytes = static_cast<int>(geometry.shared_bytes);

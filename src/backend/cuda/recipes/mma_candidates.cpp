@@ -7,6 +7,11 @@ namespace {
 constexpr size_t kCandidates = 64;
 constexpr int64_t kMostRegisters = 232;
 constexpr int64_t kMostUnitsPerThread = 20;
+/// With less, several blocks fit a multiprocessor, and do what teams would.
+constexpr int64_t kLeastTeamWeightBytes = 32768;
+/// With more, too few teams fit, and streaming the weights in chunks is faster.
+constexpr int64_t kMostTeamWeightBytes = 131072;
+constexpr int kMostTeamThreads = 768;
 constexpr int64_t kMostGroupSteps = 80;  // they are all unrolled
 /// More take many seconds to compile, which a first load must wait for, and such tiles are slower anyway.
 constexpr int64_t kMostGroupProducts = 200;
@@ -132,7 +137,24 @@ class Search {
       tile.stages = 2;
       tile.tile_step = 0;
       consider(tile);
-      for (tile.stages = 2; tile.split() == 1 && tile.stages <= 3; ++tile.stages) consider_persistent(tile);
+      if (tile.split() > 1) continue;
+      for (tile.stages = 2; tile.stages <= 3; ++tile.stages) consider_persistent(tile);
+      if (tile.in_groups != 0 && tile.pixels() == 64) vary_teams(tile);
+    }
+  }
+
+  /// One block for each multiprocessor. Its teams hide each other's loads, so they may do with a single patch.
+  void vary_teams(MmaTile tile) {
+    tile.tile_step = tile.stages = 1;
+    const MmaGeometry alone(problem_, tile);
+    const auto blocks = static_cast<int>(machine_.multiprocessors / alone.blocks);
+    if (!alone.is_async || blocks == 0 || alone.weight_bytes < kLeastTeamWeightBytes ||
+        alone.weight_bytes * alone.filter_blocks > kMostTeamWeightBytes) {
+      return;
+    }
+    for (tile.teams = 2; tile.threads() <= kMostTeamThreads && blocks * tile.teams <= alone.tiles; ++tile.teams) {
+      tile.tile_step = blocks * tile.teams;
+      for (tile.stages = 1; tile.stages <= 2; ++tile.stages) consider(tile);
     }
   }
 

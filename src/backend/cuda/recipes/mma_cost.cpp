@@ -65,15 +65,17 @@ struct Work {
 double mma_cost(const MmaTile& tile, const MmaGeometry& geometry, const Machine& machine) {
   const Work work(tile, geometry);
   const double chunks = real(geometry.chunks);
+  const int ahead = std::max(tile.stages - 1, 1);
   const double warps = tile.warps();
-  const double tiles_per_block = tile.tile_step != 0 ? real(ceil_div(geometry.tiles, tile.tile_step)) : 1;
+  const double tiles_per_team = tile.tile_step != 0 ? real(ceil_div(geometry.tiles, tile.tile_step)) : 1;
+  const double tiles_per_block = tile.tile_step != 0 ? real(ceil_div(geometry.tiles * tile.teams, tile.tile_step)) : 1;
   const double blocks = real(ceil_div(geometry.blocks, machine.multiprocessors));
   const double resident = real(resident_blocks(tile, geometry, machine));
   const double together = std::min(blocks, resident);
   const double waves = std::max(1.0, (std::ceil(blocks / resident) + blocks / resident) / 2);  // they overlap
 
   // The clocks for which one tile occupies each unit. Weights come during the layer before if there is room for both.
-  const double prefetched = std::min<double>(1, (tile.stages - 1) / chunks) * (blocks < resident ? 0.85 : 0.5) / waves;
+  const double prefetched = std::min<double>(1, ahead / chunks) * (blocks < resident ? 0.85 : 0.5) / waves;
   const double weights = work.weight_bytes / tiles_per_block;
   const double partials = tile.split() > 1 ? work.outputs * tile.split() * 8 : 0;
   const double per_product = tile.in_groups != 0 ? kClocksPerGroupProduct + 6.0 / tile.fragments_n : kClocksPerProduct;
@@ -88,10 +90,10 @@ double mma_cost(const MmaTile& tile, const MmaGeometry& geometry, const Machine&
   const double busy = 0.75 * std::max({tensor, shared, issue, memory}) + 0.25 * (tensor + shared + issue + memory);
 
   // What a warp would take with the multiprocessor to itself. Each wave of blocks pays it once.
-  const double per_chunk = 60 + (tile.stages > chunks ? 0 : kL2Latency / (tile.stages - 1));
+  const double per_chunk = 60 + (tile.stages > chunks ? 0 : kL2Latency / ahead);
   const double alone = work.instructions / warps * 1.15 + work.steps * (tile.in_groups != 0 ? 20 : 2) +
                        chunks * per_chunk + (tile.split() > 1 ? kClocksToJoinASplit : 0) + 120;
-  return blocks * tiles_per_block * busy + waves * (kBlockLatency + alone * (0.15 + 0.85 * tiles_per_block)) +
+  return blocks * tiles_per_block * busy + waves * (kBlockLatency + alone * (0.15 + 0.85 * tiles_per_team)) +
          real(geometry.blocks) * kClocksToLaunchABlock;
 }
 

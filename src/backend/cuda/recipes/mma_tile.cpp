@@ -60,7 +60,7 @@ MmaGeometry::MmaGeometry(const WindowProblem& problem, const MmaTile& tile) : fo
   tiles = ceil_div(problem.images, tile.images) * ceil_div(problem.out_height, tile.height) *
           ceil_div(problem.out_width, tile.width);
   filter_blocks = ceil_div(problem.filters, tile.filters());
-  blocks = (tile.tile_step != 0 ? tile.tile_step : tiles) * filter_blocks * problem.groups;
+  blocks = (tile.tile_step != 0 ? tile.tile_step / tile.teams : tiles) * filter_blocks * problem.groups;
 
   patch_height = patch_extent(down, tile.height);
   if (fold != 0) {
@@ -84,7 +84,7 @@ MmaGeometry::MmaGeometry(const WindowProblem& problem, const MmaTile& tile) : fo
 
   const int64_t buffers = tile.tile_step != 0 ? tile.stages : std::min<int64_t>(tile.stages, chunks);
   const int64_t weight_buffers = tile.weights_in_registers != 0 ? 0 : std::min(buffers, chunks);
-  shared_bytes = buffers * patch_bytes + weight_buffers * weight_bytes;
+  shared_bytes = tile.teams * buffers * patch_bytes + weight_buffers * weight_bytes;
   if (tile.split() > 1) {
     // Room of their own saves a barrier, where it is cheap.
     const int64_t partials = int64_t{4} * tile.split() * tile.pixels() * tile.filters();
@@ -113,7 +113,7 @@ MmaGeometry::MmaGeometry(const WindowProblem& problem, const MmaTile& tile) : fo
 int64_t resident_blocks(const MmaTile& tile, const MmaGeometry& geometry, const Machine& machine) {
   constexpr int64_t kRegisters = 65536;
   constexpr int64_t kReservedShared = 1024;
-  const int threads = tile.warps() * 32;
+  const int threads = tile.threads();
   return std::min<int64_t>({machine.shared_per_multiprocessor / (geometry.shared_bytes + kReservedShared),
                             kRegisters / (geometry.registers * threads), machine.threads_per_multiprocessor / threads,
                             16});

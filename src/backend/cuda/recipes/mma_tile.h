@@ -14,11 +14,13 @@ struct MmaTile {
   int chunk;
   int stages;
   int weights_in_registers;
-  int tile_step;  ///< 0: a block computes one tile
+  int tile_step;  ///< the teams that share out the tiles, or 0 where a block computes one
   int in_groups;
+  int teams = 1;
 
   int split() const { return split_rows * split_channels; }
-  int warps() const { return warps_m * warps_n * split(); }
+  int warps() const { return warps_m * warps_n * split(); }  ///< of one team
+  int threads() const { return teams * warps() * 32; }
   int pixels() const { return warps_m * fragments_m * 16; }
   int filters() const { return warps_n * fragments_n * 8; }
 };

@@ -63,6 +63,9 @@ inline float approximate_exp2(float x) { return exp2f(x); }
 inline float swap_in_warp(float value, int distance) {
   return static_cast<const float*>(simulator::exchange_in_warp(&value, sizeof(value)))[threadIdx.x % 32 ^ distance];
 }
+inline int same_in_warp(int value) {
+  return *static_cast<const int*>(simulator::exchange_in_warp(&value, sizeof(value)));
+}
 inline unsigned vote_in_warp(bool agrees) {
   const auto* votes = static_cast<const bool*>(simulator::exchange_in_warp(&agrees, sizeof(agrees)));
   unsigned bits = 0;
@@ -124,6 +127,9 @@ template <int kPending>
 void wait_group() {
   simulator::wait_for_copies(kPending);
 }
+
+// Warps take turns from barrier to barrier, which keeps any part of the block in step too.
+inline void meet_at_barrier(int /*barrier*/, int /*threads*/) { simulator::synchronize_block(); }
 
 template <int kFragments>
 void multiply_in_group(float (*sums)[4], const unsigned (&a)[4], unsigned b_address) {
